@@ -1,0 +1,83 @@
+"""The errors that bad input raises, and the checks that every layer shares."""
+
+import difflib
+import importlib.util
+import math
+import numbers
+from collections.abc import Iterable
+
+MEMORY_LIMIT = 2 * 2**30
+"""The most bytes that one request (a ledger, a batch, a class of predictors) may need."""
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the remedy."""
+
+
+class MissingExtraError(ImportError):
+    """An optional part of the package is not installed. The message says how to get it."""
+
+
+def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
+    """The error for a name that is not among `valid`, with the nearest one that is."""
+    names = list(valid)
+    by_lower_case = {known.lower(): known for known in names}
+    nearest = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1)
+    hint = f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
+    listed = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
+    choices = f"Choose from: {listed}." if names else "There are none to choose from."
+    return InputError(f"Unknown {kind} {name!r}.{hint} {choices}")
+
+
+def one_of(kind: str, name: object, valid: Iterable[str]) -> str:
+    """`name`, if it is among `valid`."""
+    names = list(valid)
+    if not isinstance(name, str) or name not in names:
+        raise unknown(kind, name, names)
+    return name
+
+
+def whole_number(name: str, value: object, low: int = 0, high: float = math.inf) -> int:
+    """`value` as an int, if it is a whole number from `low` to `high`."""
+    number = _real(value)
+    if not (number.is_integer() and low <= number <= high):
+        span = f"of at least {low:,}" if high == math.inf else f"from {low:,} to {high:,}"
+        raise InputError(f"{name} is {_plain(value)}. Give a whole number {span}.")
+    return int(value) if isinstance(value, numbers.Integral) else int(number)
+
+
+def amount(name: str, value: object, high: float = math.inf) -> float:
+    """`value` as a float, if it is finite and from 0 to `high`."""
+    number = _real(value)
+    if not (math.isfinite(number) and 0 <= number <= high):
+        span = "that is not negative" if high == math.inf else f"from 0 to {high:g}"
+        shown = "NaN" if isinstance(value, numbers.Real) and value != value else _plain(value)
+        raise InputError(f"{name} is {shown}. Give a finite number {span}.")
+    return number
+
+
+def check_memory(what: str, size: float, remedy: str) -> None:
+    """Refuse a request for `size` bytes that is past the limit, before it allocates."""
+    if size > MEMORY_LIMIT:
+        raise InputError(
+            f"{what} would need {size / 2**30:,.1f} GiB of memory, and the limit is "
+            f"{MEMORY_LIMIT / 2**30:g} GiB. {remedy}"
+        )
+
+
+def require(extra: str, what: str, *modules: str) -> None:
+    """Raise unless the top-level `modules`, which `extra` installs, can be imported."""
+    if any(importlib.util.find_spec(module) is None for module in modules):
+        raise MissingExtraError(
+            f"{what} needs the {extra!r} extra. In your clone of probing-gym, run: "
+            f'pip install -c constraints.txt ".[{extra}]"'
+        )
+
+
+def _real(value: object) -> float:
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    return float(value) if is_number else math.nan  # type: ignore[arg-type]
+
+
+def _plain(value: object) -> str:
+    return str(value) if isinstance(value, numbers.Real) else repr(value)
