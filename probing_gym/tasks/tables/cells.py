@@ -1,0 +1,208 @@
+"""What one cell says: nothing, a number, a date or a word."""
+
+import datetime as dt
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from probing_gym.errors import unknown
+
+Cell = str | float | dt.datetime
+"""Text as it was saved, or a value that the file itself marks as a number or a date."""
+
+_BLANKS = (
+    "|?|??|-|--|---|—|–|.|..|...|na|n/a|n.a|n\\a|nan|nat|<na>|null|(null)|\\n|missing|(missing)|"
+    "unknown|blank|(blank)|not available|no data|#n/a|#na|#value!|#div/0!|#ref!|#num!|#name?|"
+    "#null!"
+)
+BLANKS = frozenset(_BLANKS.split("|"))
+NO_NUMBER = frozenset(["none", "nil", "nd", "n.d", "n/d", "not done", "not measured"])
+"""Blanks among numbers and dates. Among words they can be an answer: "pain: none"."""
+
+MONTHS = "january february march april may june july august september october november december"
+_MONTH = {
+    name[:letters]: number
+    for number, name in enumerate(MONTHS.split(), 1)
+    for letters in (3, 4, len(name))
+}
+_EPOCH = dt.datetime(1970, 1, 1)
+_INVISIBLE = re.compile(
+    r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\ufeff]"
+)
+_CURRENCY = re.compile(
+    r"[A-Z]{0,2}[$¢£¤¥₠-₿฿]|USD|EUR|GBP|CAD|AUD|NZD|CHF|JPY|CNY|INR|SEK|NOK|DKK|PLN|CZK|BRL|MXN|"
+    r"ZAR|kr\.?|zł|Kč|Rs\.?|Fr\.?"
+)
+_NUMBER = re.compile(
+    rf"(?P<sign>[-+]?) ?(?P<before>{_CURRENCY.pattern})? ?(?P<inner>[-+]?)"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?)(?P<exponent>[eE][-+]?[0-9]+)?"
+    r"(?P<minus>-?) ?(?P<after>[^-+0-9 .,:/()][^0-9]{0,11}[23]?)?"
+)
+_DIGITS = {
+    ".": re.compile(r"[0-9]*\.?[0-9]*|[1-9][0-9]{0,2}([,' ])([0-9]{2,3}\1)*[0-9]{3}(\.[0-9]*)?"),
+    ",": re.compile(r"[0-9]*(,[0-9]+)?|[1-9][0-9]{0,2}([.' ])([0-9]{3}\2)*[0-9]{3}(,[0-9]+)?"),
+}
+_DATE = re.compile(
+    r"(?P<a>[0-9]{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?(?P<gap>[-/. ]) ?"
+    r"(?P<b>[0-9]{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?(?:(?P=gap)|,) ?(?P<c>[0-9]{1,4})"
+    r"(?:(?:t|,? )(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2}(?:\.[0-9]+)?))?"
+    r" ?(?P<half>[ap]m)? ?(?:z|utc|[-+][0-9]{2}:?[0-9]{2})?)?"
+)
+
+
+class Readings(NamedTuple):
+    """A cell's value under two conventions, with None where one cannot read it.
+
+    For a number they are the decimal point and the decimal comma. For a date (in days since
+    1970) they are day first and month first.
+    """
+
+    first: float | None
+    second: float | None
+    unit: str = ""
+
+
+def to_cell(value: Any) -> Cell:
+    """A value from a workbook, a data frame or a caller, as a cell."""
+    if isinstance(value, str):
+        return value
+    if value is None or str(type(value).__name__) in ("NAType", "NaTType"):
+        return ""
+    if type(value).__name__ in ("bool", "bool_"):
+        return str(value).lower()
+    if isinstance(value, dt.datetime):
+        return dt.datetime.combine(value.date(), value.time())
+    if isinstance(value, dt.date):
+        return dt.datetime.combine(value, dt.time())
+    if isinstance(value, dt.timedelta):
+        return value.total_seconds()
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "replace")
+    try:
+        number = float(value)
+    except (TypeError, ValueError, OverflowError):
+        return str(value)
+    if math.isnan(number):
+        return ""
+    # A long id keeps all its digits, and infinity is not a number that anyone measured.
+    return number if abs(number) < 2**53 else str(value)
+
+
+def text(cell: Cell) -> str:
+    """A cell as tidy text, without padding, control characters or a number's idle ".0"."""
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() else repr(cell)
+    if isinstance(cell, dt.datetime):
+        return cell.isoformat(" ").removesuffix(" 00:00:00")
+    if not (cell.isascii() and cell.isprintable()):
+        cell = unicodedata.normalize("NFC", _INVISIBLE.sub("", cell))
+    return " ".join(cell.split())
+
+
+def key(cell: Cell) -> str:
+    """What is equal in two spellings of one label: case, width and a last full stop aside."""
+    folded = unicodedata.normalize("NFKC", text(cell)).casefold()
+    return folded.removesuffix(".") if folded.strip(".") else folded
+
+
+def name_key(name: Cell) -> str:
+    """The same for a column's name, in which "_" and a space are also alike."""
+    return " ".join(key(name).replace("_", " ").split())
+
+
+def match(name: object, names: Iterable[str]) -> str | None:
+    """The one of `names` that a user means by `name`, if there is exactly one."""
+    known, wanted = list(names), text(to_cell(name))
+    if wanted in known:
+        return wanted
+    folded = name_key(wanted)
+    alike = [candidate for candidate in known if name_key(candidate) == folded]
+    return alike[0] if len(alike) == 1 else None
+
+
+def find(what: str, name: object, names: Iterable[str]) -> str:
+    """The same, but raising if there is none."""
+    known = list(names)
+    found = match(name, known)
+    if found is None:
+        raise unknown(what, name, known)
+    return found
+
+
+def find_all(what: str, given: Sequence[str], names: Sequence[str]) -> list[str]:
+    """The `names` that are meant by `given`, where one entry may list several with commas."""
+    parts = [[entry] if match(entry, names) else entry.split(",") for entry in given]
+    return [find(what, name, names) for part in parts for name in part]
+
+
+def is_currency(unit: str) -> bool:
+    return _CURRENCY.fullmatch(unit) is not None
+
+
+def read_number(cell: Cell) -> Readings | None:
+    """The number in a cell such as "1.234,5", "($12.50)" or "7 mg", or None."""
+    if not isinstance(cell, str):
+        return Readings(cell, cell) if isinstance(cell, float) else None
+    plain = text(cell)
+    if not plain.isascii():
+        plain = unicodedata.normalize("NFKC", plain).translate(str.maketrans("−–’", "--'"))
+    bracketed = plain.startswith("(") and plain.endswith(")")
+    found = _NUMBER.fullmatch(plain[1:-1] if bracketed else plain)
+    if found is None or (found["before"] and found["after"]):
+        return None
+    signs = "-" * bracketed + found["sign"] + found["inner"] + found["minus"]
+    if len(signs) > 1:
+        return None
+    values: list[float | None] = []
+    for decimal, pattern in _DIGITS.items():
+        value = math.inf
+        if pattern.fullmatch(found["digits"]):
+            digits = re.sub(f"[^0-9{decimal}]", "", found["digits"]).replace(",", ".")
+            value = float(signs + digits + (found["exponent"] or ""))
+        values.append(value if abs(value) < 1e30 else None)
+    if values == [None, None]:
+        return None
+    return Readings(values[0], values[1], found["before"] or found["after"] or "")
+
+
+def read_date(cell: Cell) -> Readings | None:
+    """The date in a cell, or None. A time of day counts, and a time zone does not."""
+    if not isinstance(cell, str):
+        days = (cell - _EPOCH) / dt.timedelta(1) if isinstance(cell, dt.datetime) else None
+        return None if days is None else Readings(days, days)
+    found = _DATE.fullmatch(key(cell))
+    if found is None:
+        return None
+    a, b, c = found["a"], found["b"], found["c"]
+    orders = [(c, b, a), (c, a, b)]
+    if a.isdigit() and len(a) == 4:
+        orders = [(a, b, c)] * 2
+    elif a.isalpha():
+        orders = [orders[1]] * 2
+    elif b.isalpha() or found["gap"] == ".":
+        orders = [orders[0]] * 2
+    elif found["gap"] == " ":
+        return None
+    hour = int(found["hour"] or 0)
+    if found["half"]:
+        hour = hour % 12 + 12 * (found["half"] == "pm")
+    seconds = 3600 * hour + 60 * int(found["minute"] or 0) + float(found["second"] or 0)
+    first, second = (_days(*order, seconds) for order in orders)
+    return None if first is None and second is None else Readings(first, second)
+
+
+def show_date(days: float) -> str:
+    return (_EPOCH + dt.timedelta(days)).date().isoformat()
+
+
+def _days(year: str, month: str, day: str, seconds: float) -> float | None:
+    if len(year) not in (2, 4):
+        return None
+    try:
+        century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000  # As POSIX does.
+        date = dt.datetime(century + int(year), _MONTH.get(month) or int(month), int(day))
+    except ValueError:
+        return None
+    return (date - _EPOCH).days + seconds / 86_400

@@ -1,0 +1,141 @@
+"""What an analyst should know about a table before trusting advice from it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from probing_gym.tasks.arrays import Mask
+from probing_gym.tasks.encoding import Column
+from probing_gym.tasks.tables import cells
+from probing_gym.tasks.tables.table import Table
+
+SENTINELS = (-99999, -9999, -999, -99, -9, -1, 99, 999, 9999, 99999)
+LEAK = 0.03
+"""A column gives the target away if, alone, it leaves this share of the error of guessing."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    column: str
+    kind: str
+    message: str
+
+
+def check_table(table: Table) -> list[Finding]:
+    findings = []
+    for column in table.columns:
+        for kind, message in _check_column(column, table.target, table.reading.use_blanks):
+            findings.append(Finding(column.name, kind, f"{column.name!r} {message}"))
+    target = table.target
+    if target is not None and target.categories:
+        counts = np.bincount(target.values.astype(int), minlength=len(target.categories))
+        rare = [
+            f"{name!r} ({n})" for name, n in zip(target.categories, counts, strict=True) if n < 10
+        ]
+        if rare:
+            message = (
+                f"{target.name!r} has classes with under 10 rows, too few to learn from: "
+                f"{', '.join(rare[:8])}. Check their spelling, or merge classes with --positive."
+            )
+            findings.append(Finding(target.name, "rare class", message))
+    return findings
+
+
+def _check_column(
+    column: Column, target: Column | None, use_blanks: bool
+) -> Iterator[tuple[str, str]]:
+    blank = np.isnan(column.values)
+    known = column.values[~blank]
+    distinct = np.unique(known)
+    if len(distinct) == 1:
+        value = (
+            column.categories[int(known[0])] if column.categories else cells.text(known[0].item())
+        )
+        yield "constant", f"is constant (always {value!r}), so it can tell nothing."
+    elif target is not None and _error_left(column, target) <= LEAK:
+        yield (
+            "gives the target away",
+            "gives the target away: alone, it predicts nearly every row. If it is only known "
+            "afterwards, leave it out with --drop.",
+        )
+    if target is not None and blank.any() and _blanks_predict(blank, target):
+        effect = (
+            "With --use-blanks that earns credit, which may vanish on live cases."
+            if use_blanks
+            else "They earn no credit, since a live case will not come with that hint."
+        )
+        yield (
+            "blanks predict the target",
+            f"has blanks that predict the target: {_contrast(blank, target)}. {effect}",
+        )
+    if not column.categories and len(distinct) > 5:
+        for end, rest in ((distinct[0], distinct[1:]), (distinct[-1], distinct[:-1])):
+            if end in SENTINELS and np.abs(rest - end).min() > 0.9 * np.ptp(rest):
+                yield (
+                    "code for a blank",
+                    f"holds {end:g}, far from its other values. If that stands for a blank, "
+                    f"pass --missing={end:g}.",
+                )
+    if words := [name for name in column.categories if cells.key(name) in cells.NO_NUMBER]:
+        yield (
+            "code for a blank",
+            f"has the category {words[0]!r}. If that stands for a blank, pass --missing "
+            f"{words[0]!r}.",
+        )
+    numbers = [name for name in column.categories if cells.read_number(name)]
+    if len(column.categories) / 2 < len(numbers) < len(column.categories):
+        word = next(name for name in column.categories if name not in numbers)
+        yield (
+            "numbers and words",
+            f"was read as categories because of {word!r}. If the rest are amounts, correct it "
+            f"or pass --missing {word!r}.",
+        )
+
+
+def _error_left(column: Column, target: Column) -> float:
+    """The error of predicting each row by the nearest other in this column, over guessing's."""
+    known = ~np.isnan(column.values)
+    if known.sum() < max(20, len(known) / 2):
+        return 1.0
+    # Shuffled first, so that a file sorted by its target makes no ties look alike.
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(known))
+    rows = rows[np.argsort(column.values[rows], kind="stable")]
+    truth, values = target.values[rows], column.values[rows]
+    below, above = np.diff(values, prepend=-np.inf), np.diff(values, append=np.inf)
+    nearest = np.where(below <= above, np.roll(truth, 1), np.roll(truth, -1))
+    if target.categories:
+        chance = 1 - float(((np.bincount(truth.astype(int)) / len(truth)) ** 2).sum())
+        return float((nearest != truth).mean()) / chance if chance else 1.0
+    # Squared error is compared as its root, so that a merely good sensor is not accused.
+    spread = 2 * float(truth.var())
+    return float(np.sqrt(((nearest - truth) ** 2).mean() / spread)) if spread else 1.0
+
+
+def _blanks_predict(blank: Mask, target: Column) -> bool:
+    from scipy import stats
+
+    if not target.categories:
+        test = stats.mannwhitneyu(target.values[blank], target.values[~blank])
+        return bool(test.pvalue < 0.001)
+    totals = np.bincount(target.values.astype(int))
+    blanks = np.bincount(target.values[blank].astype(int), minlength=len(totals))
+    tails = stats.hypergeom.sf(blanks - 1, len(blank), totals, blank.sum())
+    return bool(tails.min() * len(totals) < 0.001)
+
+
+def _contrast(blank: Mask, target: Column) -> str:
+    inside, outside = target.values[blank], target.values[~blank]
+    if not target.categories:
+        return (
+            f"its mean is {inside.mean():.4g} in the {len(inside):,} blank rows and "
+            f"{outside.mean():.4g} in the rest"
+        )
+    gaps = [
+        abs((inside == k).mean() - (outside == k).mean()) for k in range(len(target.categories))
+    ]
+    label = len(gaps) - 1 - int(np.argmax(np.round(gaps, 9)[::-1]))
+    return (
+        f"{(inside == label).mean():.0%} of its {len(inside):,} blank rows are "
+        f"{target.categories[label]!r}, against {(outside == label).mean():.0%} of the rest"
+    )

@@ -1,0 +1,249 @@
+"""What a column holds: numbers, dates or categories."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from probing_gym.errors import InputError
+from probing_gym.tasks.arrays import Array, Floats, Mask
+from probing_gym.tasks.encoding import Column
+from probing_gym.tasks.tables import cells
+from probing_gym.tasks.tables.cells import Cell, Readings
+from probing_gym.tasks.tables.grid import Sheet, quoted
+from probing_gym.tasks.tables.options import MAX_CATEGORIES, Reading
+
+_PLAIN = re.compile(r" *-?[0-9]{1,15}(\.[0-9]+)? *")
+_LIKE_THOUSANDS = re.compile(r" *-?[1-9][0-9]{0,2}\.[0-9]{3} *")
+CONVENTIONS = {"number": (".", ","), "date": ("dmy", "mdy")}
+
+
+@dataclass(frozen=True, eq=False)
+class ReadColumn(Column):
+    """A column, and how it was written. A date is a number of days since 1970."""
+
+    is_date: bool = False
+    convention: str = ""
+    """The decimal mark or the order of day and month, where the file shows one."""
+
+
+def type_of(column: Column) -> str:
+    is_date = isinstance(column, ReadColumn) and column.is_date
+    return "category" if column.categories else "date" if is_date else "number"
+
+
+class Written:
+    """A column as it is written. Each distinct cell is read once."""
+
+    def __init__(self, sheet: Sheet, name: str, reading: Reading) -> None:
+        self.sheet, self.name, self.reading = sheet, name, reading
+        numbering: dict[Cell, int] = {}
+        column = sheet.columns[name]
+        codes = (numbering.setdefault(cell, len(numbering)) for cell in column)
+        self.codes = np.fromiter(codes, np.int32, len(column))
+        self.distinct = list(numbering)
+        self.counts = np.bincount(self.codes)
+        # Both readings of each number, with NaN for none. Most cells take the short way.
+        self.numbers = np.full((len(self.distinct), 2), np.nan)
+        self.units: dict[int, str] = {}
+        self.words: dict[int, str] = {}
+        for index, cell in enumerate(self.distinct):
+            if isinstance(cell, float):
+                self.numbers[index] = cell
+            elif isinstance(cell, str) and _is_plain(cell):
+                self.numbers[index, 0 : 1 if "." in cell else 2] = float(cell)
+            elif number := cells.read_number(cell):
+                self.numbers[index] = number[:2]
+                if number.unit:
+                    self.units[index] = number.unit
+            else:
+                self.words[index] = cells.key(cell)
+        self.blank = self._blanks()
+
+    def _blanks(self) -> Mask:
+        more, fewer = (
+            {cells.key(word) for word in self._for_this_column(given)}
+            for given in (self.reading.missing, self.reading.not_missing)
+        )
+        if "+" in self.words.values():
+            fewer.add("-")  # A negative result.
+        blank = np.zeros(len(self.distinct), dtype=bool)
+        spellings = ((cells.BLANKS - fewer) | more) | {""}
+        blank[[index for index, word in self.words.items() if word in spellings]] = True
+        for word in more:
+            if (number := cells.read_number(word)) and not number.unit:
+                blank |= (self.numbers == np.array(number[:2], dtype=float)).any(axis=1)
+            blank[[i for i in self.units if cells.key(self.distinct[i]) == word]] = True
+        return blank
+
+    def _for_this_column(self, given: Sequence[str]) -> list[str]:
+        """An entry such as "glucose=0" holds for one column, and any other entry for all."""
+        words = []
+        for entry in given:
+            name, equals, word = entry.rpartition("=")
+            owner = cells.match(name, self.sheet.columns) if equals else None
+            if owner in (None, self.name):
+                words.append(word if owner else entry)
+        return words
+
+    @cached_property
+    def dates(self) -> Floats:
+        """Both readings of each date."""
+        dates = np.full((len(self.distinct), 2), np.nan)
+        for index in self.words:
+            dates[index] = (cells.read_date(self.distinct[index]) or Readings(None, None))[:2]
+        return dates
+
+    def readings(self, kind: str) -> Floats:
+        return np.where(self.blank[:, None], np.nan, self.dates if kind == "date" else self.numbers)
+
+    def strays(self, kind: str) -> Mask:
+        """The cells that are neither blank nor of this `kind`."""
+        stray: Mask = np.isnan(self.readings(kind)).all(axis=1) & ~self.blank
+        stray[[index for index, word in self.words.items() if word in cells.NO_NUMBER]] = False
+        if kind == "number" and self.units:
+            # A currency sign may come and go. Any other unit must be on every number.
+            units = np.array([self.units.get(i, "") for i in range(len(stray))], dtype=object)
+            numeric = ~np.isnan(self.readings(kind)).all(axis=1)
+            bare = (units == "") & cells.is_currency(self.unit)
+            stray |= numeric & (units != self.unit) & ~bare
+        return stray
+
+    @cached_property
+    def unit(self) -> str:
+        rows = Counter[str]()
+        for index in np.flatnonzero(~np.isnan(self.readings("number")).all(axis=1)).tolist():
+            rows[self.units.get(index, "")] += int(self.counts[index])
+        currencies = [unit for unit, _ in rows.most_common() if cells.is_currency(unit)]
+        return currencies[0] if currencies else max(rows, key=rows.__getitem__, default="")
+
+    def guess_type(self) -> str:
+        """A column of values with a few stray words is one of values, and is then refused."""
+        for kind in ("number", "date"):
+            stray = self.strays(kind)
+            fits = ~np.isnan(self.readings(kind)).all(axis=1) & ~stray
+            good, bad = self.counts[fits].sum(), self.counts[stray].sum()
+            measured = fits.sum() > 10 or (self.readings(kind)[fits] % 1 > 0).any()
+            if good and (bad <= 0.02 * good or (measured and stray.sum() < fits.sum())):
+                return kind
+        return "category"
+
+    def evidence(self, kind: str) -> set[str]:
+        """The conventions that alone can read some cell of this column."""
+        unread = np.isnan(self.readings(kind))
+        alone = (~unread & unread[:, ::-1]).sum(axis=0)
+        return {name for name, shown in zip(CONVENTIONS[kind], alone, strict=True) if shown}
+
+    def values(self, kind: str, elsewhere: set[str]) -> ReadColumn:
+        """The column as numbers or dates. `elsewhere` has the conventions of the whole file."""
+        readings, stray = self.readings(kind), self.strays(kind)
+        if stray.any():
+            word = cells.text(self.distinct[int(stray.argmax())])
+            in_unit = f" in {self.unit}" if self.unit and kind == "number" else ""
+            raise self.error(
+                stray,
+                f"is not a {kind}{in_unit}. Correct it, have it read as blank with --missing "
+                f"{quoted(word)}, or pass --type {quoted(self.name + '=category')}.",
+            )
+        convention = self._convention(kind, readings, elsewhere)
+        values = readings[:, int(convention == CONVENTIONS[kind][1])]
+        unread = np.isnan(values) & ~np.isnan(readings).all(axis=1)
+        if unread.any():
+            way = f"{convention!r} as the decimal mark" if kind == "number" else convention
+            raise self.error(unread, f"cannot be read with {way}. Write the whole column one way.")
+        unit = self.unit if kind == "number" else ""
+        return ReadColumn(self.name, values[self.codes], (), unit, kind == "date", convention)
+
+    def _convention(self, kind: str, readings: Floats, elsewhere: set[str]) -> str:
+        given = self.reading.decimal if kind == "number" else self.reading.date_order
+        if given:
+            return given
+        if own := self.evidence(kind):
+            return CONVENTIONS[kind][int((self.counts @ ~np.isnan(readings)).argmax())]
+        if len(own or elsewhere) == 1:
+            return next(iter(elsewhere))
+        unclear = np.abs(readings[:, 0] - readings[:, 1]) > 0
+        if not unclear.any():
+            return ""
+        if kind == "date":
+            raise self.error(
+                unclear, "could be day first or month first. Pass --date-order dmy or mdy."
+            )
+        example = cells.text(self.distinct[int(unclear.argmax())])
+        if "," in example or elsewhere or self.sheet.format.get("separator") == "semicolon":
+            raise self.error(
+                unclear,
+                "could have a decimal mark or a thousands separator. Pass --decimal . or "
+                "--decimal , to name the decimal mark.",
+            )
+        self.sheet.notes.append(
+            f"In {self.name!r}, {example!r} was read with a decimal point. If the point "
+            "separates thousands, pass --decimal ,"
+        )
+        return "."
+
+    def labels(self) -> tuple[Array, list[str]]:
+        """Each row's index into the sorted categories (-1 for a blank), and their names."""
+        spellings: dict[Any, Counter[str]] = {}
+        keys = [None if self.blank[index] else self._key(index) for index in range(len(self.blank))]
+        for index, label in enumerate(keys):
+            if label is not None:
+                words = cells.text(label[1] if label[0] == 0 else self.distinct[index])
+                spellings.setdefault(label, Counter())[words] += int(self.counts[index])
+        order = {label: place for place, label in enumerate(sorted(spellings))}
+        self.merged = [list(seen) for seen in spellings.values() if len(seen) > 1]
+        names = [spellings[label].most_common(1)[0][0] for label in order]
+        return np.array([order.get(label, -1) for label in keys])[self.codes], names
+
+    def _key(self, index: int) -> tuple[int, Any]:
+        """Numbers sort by size, and 1.0 is 1. A code such as 007 stays text."""
+        words, read = cells.text(self.distinct[index]), self.numbers[index]
+        read = read[::-1] if self.reading.decimal == "," else read
+        value = float(read[1] if np.isnan(read[0]) else read[0])
+        if abs(value) < 2**53 and index not in self.units and not re.match("0[0-9]", words):
+            return 0, value
+        return 1, words if self.reading.case_sensitive else cells.key(words)
+
+    def categories(self) -> ReadColumn:
+        codes, names = self.labels()
+        if len(names) > MAX_CATEGORIES:
+            raise InputError(
+                f"Column {self.name!r} has {len(names):,} categories, and the limit is "
+                f"{MAX_CATEGORIES:,}. Group them, or leave it out with --drop {self.name!r}."
+            )
+        if self.merged:
+            self.sheet.notes.append(
+                f"In {self.name!r}, {' and '.join(map(quoted, self.merged[0][:3]))} were read as "
+                "one category. --case-sensitive keeps such spellings apart."
+            )
+        return ReadColumn(self.name, np.where(codes < 0, np.nan, codes), tuple(names))
+
+    def error(self, which: Mask, problem: str) -> InputError:
+        """The error for the first row that holds one of the cells marked in `which`."""
+        rows = np.flatnonzero(which[self.codes])
+        cell = quoted(cells.text(self.distinct[self.codes[rows[0]]]))
+        more = f" (the first of {len(rows):,} such cells)" if len(rows) > 1 else ""
+        return InputError(
+            f"{self.sheet.source}, {self.sheet.where(int(rows[0]))}, column {self.name!r}: "
+            f"{cell}{more} {problem}"
+        )
+
+
+def read_columns(written: Sequence[Written], types: dict[str, str]) -> list[ReadColumn]:
+    """Each column as its type. One column's "2,5" settles what another's "1,250" means."""
+    shown: dict[str, set[str]] = {kind: set() for kind in CONVENTIONS}
+    for column in written:
+        if (kind := types[column.name]) != "category":
+            shown[kind] |= column.evidence(kind)
+    return [
+        column.categories() if kind == "category" else column.values(kind, shown[kind])
+        for column, kind in ((column, types[column.name]) for column in written)
+    ]
+
+
+def _is_plain(cell: str) -> bool:
+    return bool(_PLAIN.fullmatch(cell)) and not _LIKE_THOUSANDS.fullmatch(cell)

@@ -1,0 +1,200 @@
+"""Text files: CSV and its relatives, and ARFF."""
+
+import codecs
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+from probing_gym.errors import InputError, require
+from probing_gym.tasks.tables import cells
+from probing_gym.tasks.tables.grid import Grid, quoted
+from probing_gym.tasks.tables.options import MAX_ROWS, Reading, check_size
+
+SEPARATOR_NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
+BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+SAMPLE_LINES = 200
+
+
+def decode(source: str, data: bytes, encoding: str | None) -> tuple[list[str], str, list[str]]:
+    """The lines of a file, its encoding, and a note if that is a guess."""
+    chosen = encoding or _guess_encoding(data)
+    try:
+        content = data.decode(chosen)
+    except LookupError:
+        raise InputError(f"Unknown encoding {chosen!r}. Try utf-8, cp1252 or utf-16.") from None
+    except UnicodeError:
+        raise InputError(
+            f"{source} is not text in {chosen}. Save it as CSV in UTF-8, or name its encoding "
+            "with --encoding."
+        ) from None
+    content = content.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    start = content[:4096]
+    if len(re.findall(r"[\x01-\x08\x0e-\x19]", start)) > max(3, len(start) / 50):
+        raise InputError(f"{source} is not a table. Save it as CSV, xlsx, Parquet or ARFF.")
+    check_size(source, content.count("\n") // 2 - 100, 1)  # Some exports double each line end.
+    notes = []
+    if encoding is None and not chosen.startswith("utf"):
+        notes.append(f"The file is not UTF-8, and was read as {chosen}. --encoding names another.")
+    return content.rstrip("\x1a").split("\n"), chosen, notes
+
+
+def _guess_encoding(data: bytes) -> str:
+    for mark, name in BYTE_ORDER_MARKS.items():
+        if data.startswith(mark):
+            return name
+    for name, high_bytes in (("utf-16-le", data[1:400:2]), ("utf-16-be", data[0:400:2])):
+        if high_bytes.count(0) > len(high_bytes) / 2:
+            return name
+    try:
+        data.decode("utf-8")
+    except UnicodeDecodeError:
+        # A few accents among digits are too little for a detector. Other scripts come in runs.
+        if not re.search(rb"[\x80-\xff]{4}", data):
+            return "latin-1" if re.search(rb"[\x81\x8d\x8f\x90\x9d]", data) else "cp1252"
+        require("data", "Reading a file that is not UTF-8", "charset_normalizer")
+        from charset_normalizer import from_bytes
+
+        best = from_bytes(data).best()
+        return best.encoding if best else "utf-8"
+    return "utf-8"
+
+
+def read_delimited(source: str, lines: list[str], reading: Reading) -> Grid:
+    """The rows of a file with commas, semicolons, tabs, pipes or spaces between its cells."""
+    lines = ["" if line.startswith("```") else line for line in lines]
+    separator = reading.separator
+    if hint := re.fullmatch(r'"?sep=(.)"?\W*', lines[0], re.IGNORECASE):
+        separator, lines[0] = separator or hint[1], ""
+    sample = list(islice((line[:50_000] for line in lines if line.strip()), SAMPLE_LINES))
+    if separator is None:
+        separator = max(SEPARATOR_NAMES, key=lambda each: _fit(sample, each, reading.quote))
+    grid = _split(source, lines, _dialect(lines, separator, reading.quote))
+    grid.format = {"type": "text", "separator": SEPARATOR_NAMES.get(separator, separator)}
+    return grid
+
+
+def _fit(sample: Sequence[str], separator: str, quote: str | None) -> float:
+    """How much like a table `sample` is when it is split at `separator`."""
+    try:
+        rows = [row for row in _reader(sample, _dialect(sample, separator, quote)) if row]
+    except csv.Error:
+        return -1.0
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths or sum(widths.values()) < len(rows) / 4:
+        return 0.01 * (separator == ",")
+    width, agreeing = widths.most_common(1)[0]
+    fields = [field for row in rows[-20:] if len(row) == width for field in row[:50]]
+    numbers = [cells.read_number(field) for field in fields]
+    clean = sum(1 for number in numbers if number and not re.search(r"[;|]", number.unit))
+    # Commas also mark decimals and spaces also part words, so the rarer marks win a tie.
+    handicap = {",": 0.1, " ": 0.3}.get(separator, 0.0)
+    return agreeing / len(rows) + 0.5 * clean / max(len(fields), 1) - handicap
+
+
+def _dialect(lines: Sequence[str], separator: str, quote: str | None) -> dict[str, Any]:
+    dialect: dict[str, Any] = {"delimiter": separator, "skipinitialspace": True}
+    if quote == "none":
+        return dialect | {"quoting": csv.QUOTE_NONE}
+    sample, edge = "\n".join(lines[:2000])[:500_000], re.escape(separator)
+    if quote is None:
+        single, double = (
+            len(re.findall(rf"(?m)(?:^|{edge}) ?{mark}[^{mark}\n]*{mark} ?(?=$|{edge})", sample))
+            for mark in "'\""
+        )
+        quote = "'" if single > double else '"'
+    if re.search(rf"\\{quote}[^{edge}\n]", sample):
+        dialect["escapechar"] = "\\"
+    return dialect | {"quotechar": quote}
+
+
+def _reader(lines: Sequence[str], dialect: dict[str, Any]) -> Any:
+    spaced = dialect["delimiter"] == " "
+    ended: Iterator[str] = (
+        (line.replace("\t", " ").strip() if spaced else line) + "\n" for line in lines
+    )
+    return csv.reader(ended, **dialect)
+
+
+def _split(source: str, lines: Sequence[str], dialect: dict[str, Any]) -> Grid:
+    grid, reader, done, total = Grid(source, [], [], {}), _reader(lines, dialect), 0, 0
+    remedy = "Close the quote, or pass --quote none if quotes are ordinary text."
+    try:
+        for row in reader:
+            spanned = [line for line in lines[done : reader.line_num] if line]
+            if len(spanned) > 1 and _swallows_rows(spanned, grid, dialect["delimiter"]):
+                raise InputError(
+                    f"{source}, line {done + 1}: a quote opens and runs on over the rows "
+                    f"below it. {remedy}"
+                )
+            if any(field.strip() for field in row):
+                grid.rows.append(row)
+                grid.lines.append(done + 1)
+                total += len(row)
+                if len(grid.rows) % 1000 == 1 or len(row) > 1000:
+                    check_size(source, 1, len(row))
+                    check_size(source, len(grid.rows) - 100, total // len(grid.rows))
+            done = reader.line_num
+    except csv.Error:
+        raise InputError(
+            f"{source}, line {done + 1}: a cell is longer than {csv.field_size_limit():,} "
+            f"characters, which is the limit. {remedy}"
+        ) from None
+    check_size(source, min(len(grid.rows) - 100, MAX_ROWS + 1), 1)
+    return grid
+
+
+def _swallows_rows(spanned: Sequence[str], grid: Grid, separator: str) -> bool:
+    """Whether the lines of one quoted cell are themselves whole rows of the table."""
+    gaps = len(grid.rows[-1]) - 1 if grid.rows else spanned[0].count(separator)
+    whole = sum(line.count(separator) == gaps for line in spanned)
+    return whole >= max(2, 0.8 * len(spanned))
+
+
+def is_arff(lines: Sequence[str]) -> bool:
+    content = (line for line in map(str.strip, lines) if line and not line.startswith("%"))
+    return next(content, "").lower().startswith("@relation")
+
+
+def read_arff(source: str, lines: list[str], reading: Reading) -> tuple[Grid, dict[str, str]]:
+    """An ARFF file's rows below a row of its names, and the columns that it declares nominal.
+
+    SciPy's reader refuses integer ranges and strings, and names no line when a row is short.
+    """
+    names: list[cells.Cell] = []
+    types = {}
+    for start, line in enumerate(lines):
+        if line.strip().lower().startswith("@data"):
+            break
+        if line.strip().lower().startswith("@attribute"):
+            found = re.match(r"""\s*\S+\s+(?:'(.+?)'|"(.+?)"|([^\s{]+))\s*(\S)""", line)
+            if found is None:
+                raise InputError(
+                    f"{source}, line {start + 1}: {quoted(line)} needs a name and a type."
+                )
+            names.append(found[1] or found[2] or found[3])
+            if found[4] == "{":
+                types[cells.text(names[-1])] = "category"
+    else:
+        raise InputError(f"{source} has no @data line. Add one above the rows.")
+    if not names:
+        raise InputError(f"{source} has no @attribute lines. Add one for each column.")
+    body = [""] * (start + 1)
+    for line in map(str.strip, lines[start + 1 :]):
+        if line.startswith("{"):
+            raise InputError(f"{source} is sparse ARFF. Save it as dense ARFF or as CSV.")
+        body.append("" if line.startswith("%") else line)
+    rows = [line for line in body if line]
+    separator = reading.separator or max(",\t ", key=lambda each: _fit(rows[:50], each, None))
+    grid = _split(source, body, _dialect(rows, separator, reading.quote))
+    grid.rows.insert(0, names)
+    grid.lines.insert(0, start + 1)
+    grid.format = {"type": "arff"}
+    return grid, types

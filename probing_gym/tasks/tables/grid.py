@@ -1,0 +1,63 @@
+"""A file's cells, before and after it is known which of its rows are the table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from probing_gym.tasks.arrays import Array
+from probing_gym.tasks.tables.cells import Cell
+
+
+@dataclass
+class Grid:
+    """Every row that is not empty, with the line of the file on which it starts."""
+
+    source: str
+    rows: list[list[Cell]]
+    lines: list[int]
+    format: dict[str, str]
+    """How the file was saved: its type, and its separator, encoding or sheet."""
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """The cases: an array of cells for each column."""
+
+    source: str
+    columns: dict[str, Array]
+    lines: Array
+    """Each row's line in the file, or its position from 0 in a data frame or a Parquet file."""
+    format: dict[str, str]
+    notes: list[str]
+    has_header: bool = True
+    nameless: tuple[str, ...] = ()
+
+    @property
+    def line_word(self) -> str:
+        return "row" if self.format["type"] in ("xlsx", "parquet", "data frame") else "line"
+
+    def where(self, row: int) -> str:
+        return f"{self.line_word} {self.lines[row]}"
+
+    def only(self, rows: Array) -> "Sheet":
+        columns = {name: cells[rows] for name, cells in self.columns.items()}
+        return replace(self, columns=columns, lines=self.lines[rows])
+
+
+def name_lines(lines: Sequence[int], word: str = "line") -> str:
+    """Such as "line 7", or "lines 7, 9 and 12"."""
+    shown = [str(line) for line in lines[:10]]
+    if len(lines) == 1:
+        return f"{word} {shown[0]}"
+    last = f"{len(lines) - 10:,} more" if len(lines) > 10 else shown.pop()
+    return f"{word}s {', '.join(shown)} and {last}"
+
+
+def count(number: int, thing: str) -> str:
+    """Such as "1 row", or "1,200 rows"."""
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
+def quoted(words: str) -> str:
+    """A user's text for a message, cut short if it is long."""
+    return repr(words if len(words) <= 60 else words[:57] + "...")
