@@ -1,0 +1,1 @@
+"""Where rounds come from: synthetic sources, lower-bound instances and real data."""

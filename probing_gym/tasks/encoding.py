@@ -1,0 +1,117 @@
+"""From a table's raw columns to a task: blanks filled, numbers scaled, categories spread out."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from probing_gym.errors import amount, check_memory
+from probing_gym.tasks import user_arrays
+from probing_gym.tasks.arrays import Array, Floats, Values
+from probing_gym.tasks.features import Feature, FeatureRef, Features, Prices
+from probing_gym.tasks.losses import CostMatrix, Loss, Squared
+from probing_gym.tasks.sources import Rows, case_numbers
+from probing_gym.tasks.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """A raw column: numbers in `unit`, or indices into `categories`. NaN is a blank."""
+
+    name: str
+    values: Floats
+    categories: tuple[str, ...] = ()
+    unit: str = ""
+
+    @property
+    def width(self) -> int:
+        """How many encoded columns this becomes."""
+        return len(self.categories) if len(self.categories) > 2 else 1
+
+
+def table_task(
+    name: str,
+    columns: Sequence[Column],
+    target: Column,
+    *,
+    prices: Prices,
+    groups: Mapping[str, Mapping[str, Any]] | None = None,
+    context: Iterable[FeatureRef] = (),
+    loss: Loss | None = None,
+    error_cost: float = 1.0,
+    label_price: float | None = None,
+    order: str = "shuffled",
+    cases: Array | None = None,
+    currency: str = "",
+) -> Task:
+    """The task of predicting `target`, by default under the zero-one or the squared loss.
+
+    Rows with the same entry in `cases` (by default, equal rows) stay on one side of a split.
+    """
+    values, features = encode(columns)
+    labels = target.values.astype(np.int64 if target.categories else np.float32)
+    if loss is None and target.categories:
+        loss = CostMatrix(target.categories)
+    elif loss is None:
+        loss = Squared((float(labels.min()), float(labels.max())))
+    if cases is None:
+        cases = case_numbers(np.column_stack([column.values for column in columns]))
+    return Task(
+        name=name,
+        source=Rows(values, labels, order, cases),
+        features=user_arrays.price(features.with_context(context), prices).grouped(groups or {}),
+        loss=loss,
+        error_cost=amount("error_cost", error_cost),
+        label_price=None if label_price is None else amount("label_price", label_price),
+        target=target.name,
+        currency=currency,
+    )
+
+
+def encode(columns: Sequence[Column]) -> tuple[Values, Features]:
+    """The columns in [-1, 1], followed by the constant 1, and the features that they make."""
+    rows, width = len(columns[0].values), sum(column.width for column in columns) + 1
+    check_memory(
+        f"A table of {rows:,} rows and {width:,} encoded columns",
+        4 * rows * width,
+        "Use fewer rows, or leave out the columns with the most categories.",
+    )
+    values = np.ones((rows, width), dtype=np.float32)
+    items, first = [], 0
+    for number, column in enumerate(columns):
+        raw = fill_blanks(column.values, seed=number)
+        centre, scale = 0.0, 1.0
+        if column.width > 1:
+            values[:, first : first + column.width] = raw[:, None] == np.arange(column.width)
+        elif column.categories:
+            values[:, first] = 2 * raw - 1
+        else:
+            centre = float(raw.mean())
+            scale = float(np.abs(raw - centre).max()) or 1.0
+            values[:, first] = (raw - centre) / scale
+        items.append(
+            Feature(
+                column.name,
+                tuple(range(first, first + column.width)),
+                categories=column.categories,
+                centre=centre,
+                scale=scale,
+                unit=column.unit,
+            )
+        )
+        first += column.width
+    return values, Features(items, -np.ones(width), np.ones(width))
+
+
+def fill_blanks(values: Floats, seed: int) -> Floats:
+    """Each blank replaced by a draw from the column's known values.
+
+    Which tests were skipped often gives the diagnosis away. A mean or a mode in their place
+    would still mark those rows; a draw does not.
+    """
+    blank = np.isnan(values)
+    known = values[~blank] if not blank.all() else np.zeros(1)
+    filled = values.copy()
+    filled[blank] = np.random.default_rng(seed).choice(known, size=int(blank.sum()))
+    return filled

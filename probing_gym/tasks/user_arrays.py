@@ -1,0 +1,147 @@
+"""Reading and checking the arguments of `Task.from_arrays` and `QueryTask.from_losses`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from probing_gym.errors import InputError, one_of
+from probing_gym.tasks.arrays import Array, Values, finite_array
+from probing_gym.tasks.features import Feature, Features, Prices
+from probing_gym.tasks.losses import Absolute, CostMatrix, FunctionLoss, Loss, RowLosses, Squared
+
+MAX_CLASSES = 1_000
+
+
+def read_values(data: object, name: str = "X") -> Values:
+    """A matrix of finite numbers, with at least one row and one column."""
+    values = finite_array(name, data)
+    if values.ndim != 2 or 0 in values.shape:
+        raise InputError(
+            f"{name} has shape {values.shape}. Give rows by columns, at least one of each."
+        )
+    return values
+
+
+def read_unit_matrix(name: str, data: object) -> Values:
+    """A matrix of numbers from 0 to 1."""
+    matrix = read_values(data, name)
+    outside = np.argwhere((matrix < 0) | (matrix > 1))
+    if len(outside):
+        row, column = outside[0]
+        raise InputError(
+            f"{name} holds {matrix[row, column]:g} in row {row}, column {column}. "
+            "Rescale it to lie in [0, 1]."
+        )
+    return matrix
+
+
+def read_features(values: Values, columns: Any) -> Features:
+    """The features that `columns` describes, as yet without prices."""
+    width = values.shape[1]
+    form = f"Give {width} names, or lists of column indices that use each of 0 to {width - 1} once."
+    if columns is None:
+        columns = [f"x{index}" for index in range(width)]
+    try:
+        if isinstance(columns, Mapping):
+            spans = [(str(name), np.atleast_1d(span).tolist()) for name, span in columns.items()]
+        elif all(isinstance(entry, str) for entry in columns):
+            spans = [(name, [index]) for index, name in enumerate(columns)]
+        else:
+            spans = [(f"x{i}", np.atleast_1d(span).tolist()) for i, span in enumerate(columns)]
+        used = sorted(column for _, span in spans for column in span)
+    except (TypeError, ValueError):
+        raise InputError(f"columns is {columns!r}. {form}") from None
+    if used != list(range(width)) or not all(span for _, span in spans):
+        raise InputError(f"columns does not match the {width} columns of X. {form}")
+    items = [Feature(name, tuple(map(int, span))) for name, span in spans]
+    return Features(items, values.min(axis=0), values.max(axis=0))
+
+
+def price(features: Features, prices: Prices) -> Features:
+    """`features` at `prices`, which may leave out none but the context."""
+    priced = features.repriced(prices)
+    if hasattr(prices, "keys"):
+        unpriced = ~features.mask(prices.keys()) & ~features.context
+        if unpriced.any():
+            name = features.names[int(unpriced.argmax())]
+            raise InputError(f"Feature {name!r} has no price. Add it to prices; 0 is allowed.")
+    return priced
+
+
+def read_labels(
+    y: Any, rows: int, loss: Any, label_range: tuple[float, float] | None
+) -> tuple[Array, Loss]:
+    """The labels as the stream holds them, and the loss that scores them."""
+    if isinstance(loss, str):
+        one_of("loss", loss, ["squared", "absolute", "zero_one"])
+    try:
+        given = np.asarray(y)
+    except ValueError:
+        raise InputError("The rows of y differ in length. Give one label a row.") from None
+    if given.shape[1:] == (1,):
+        given = given[:, 0]
+    if given.ndim not in (1, 2) or len(given) != rows or not given.size:
+        raise InputError(f"y has shape {given.shape}, and X has {rows} rows. Give one label a row.")
+    if given.ndim == 2:
+        return _row_losses(given)
+    if not callable(loss) and not (isinstance(loss, str) and loss != "zero_one"):
+        return _classes(given, None if isinstance(loss, str) else finite_array("loss", loss, float))
+    labels = finite_array("y", given)
+    span = _label_range(labels, label_range)
+    if callable(loss):
+        return labels, FunctionLoss(loss, span)
+    return labels, Squared(span) if loss == "squared" else Absolute(span)
+
+
+def _row_losses(given: Array) -> tuple[Array, Loss]:
+    losses = finite_array("y", given)
+    if losses.min() < 0:
+        raise InputError("y holds each row's loss for each class, so none may be negative.")
+    return losses, RowLosses(_numbered(losses.shape[1]), float(losses.max()))
+
+
+def _classes(given: Array, matrix: Array | None) -> tuple[Array, Loss]:
+    """Whole numbers from 0 are their own class index. Other labels are numbered in order."""
+    if given.dtype.kind == "O" and all(isinstance(label, str) for label in given):
+        given = given.astype(str)
+    if given.dtype.kind != "U":
+        given = finite_array("y", given, np.float64)
+        if (given != given.round()).any():
+            raise InputError(
+                "y holds fractions, and the loss is one for classes. Give whole numbers or "
+                "names, or choose loss='squared'."
+            )
+        given = given.astype(np.int64)
+    distinct, labels = np.unique(given, return_inverse=True)
+    classes: Sequence[str] = [str(name) for name in distinct]
+    if given.dtype.kind == "i" and distinct[0] >= 0 and distinct[-1] < MAX_CLASSES:
+        fewest = 2 if matrix is None or matrix.ndim != 2 else len(matrix)
+        labels, classes = given, _numbered(max(int(distinct[-1]) + 1, fewest))
+    if len(classes) > MAX_CLASSES:
+        raise InputError(
+            f"y has {len(classes):,} classes, and the limit is {MAX_CLASSES:,}. "
+            "Merge some, or choose loss='squared'."
+        )
+    return labels, CostMatrix(classes, matrix)
+
+
+def _numbered(count: int) -> list[str]:
+    return [str(index) for index in range(count)]
+
+
+def _label_range(labels: Array, given: tuple[float, float] | None) -> tuple[float, float]:
+    if given is None:
+        largest = float(np.abs(labels).max()) or 1.0
+        return -largest, largest
+    ends = finite_array("label_range", given)
+    if (
+        ends.shape != (2,)
+        or ends[0] >= ends[1]
+        or not ends[0] <= labels.min() <= labels.max() <= ends[1]
+    ):
+        raise InputError(
+            f"label_range is {given!r}, and y runs from {labels.min():g} to {labels.max():g}. "
+            "Give (low, high) that holds every label."
+        )
+    return float(ends[0]), float(ends[1])

@@ -1,0 +1,38 @@
+"""Numbers as people read them, and users' text kept as text."""
+
+import math
+import unicodedata
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def printable(text: str, keep: str = "") -> str:
+    """`text` with its control characters, but for those in `keep`, spelled out."""
+    return "".join(
+        character.encode("unicode_escape").decode("ascii")
+        if unicodedata.category(character) in ("Cc", "Cf", "Cs") and character not in keep
+        else character
+        for character in text
+    )
+
+
+def spreadsheet_text(text: str) -> str:
+    """`text` for a CSV cell, marked so that a spreadsheet does not run it as a formula."""
+    return f"'{text}" if text.lstrip(" ").startswith(FORMULA_STARTS) else text
+
+
+def number(value: float, digits: int = 3) -> str:
+    """`value` to `digits` significant digits, or to the unit if it has more before the point."""
+    if not math.isfinite(value):
+        return "n/a"
+    if value == 0:
+        return "0"
+    decimals = digits - 1 - math.floor(math.log10(abs(value)))
+    return f"{value:.{digits - 1}e}" if decimals > 8 else f"{value:,.{max(decimals, 0)}f}"
+
+
+def money(value: float, currency: str = "") -> str:
+    """An amount, in cents if it has a currency."""
+    if not currency:
+        return number(value)
+    return f"{'-' * (round(value, 2) < 0)}{currency}{abs(value):,.2f}"
