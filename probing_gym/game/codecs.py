@@ -1,0 +1,252 @@
+"""Action formats: stateless ways to write a move as one flat action, and to read it back.
+
+A move has up to three parts: the features *wanted*, a *choice* (a prediction, or a query game's
+action) and a *flag* (buy the label, or query). The readers take one checked action, or a
+checked batch, in which each action is a column.
+"""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from probing_gym.errors import InputError
+from probing_gym.tasks.arrays import Array, Mask
+
+ACTION_FORMATS = ("native", "box", "discrete")
+FLOAT32 = np.dtype(np.float32)
+INT64 = np.dtype(np.int64)
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The sizes of a move's parts. With no `choices`, the choice is a number in `span`."""
+
+    features: int
+    choices: int
+    has_flag: bool
+    span: tuple[float, float] = (-1.0, 1.0)
+
+
+class Codec(ABC):
+    """One action format."""
+
+    shape: tuple[int, ...]
+
+    def __init__(self, parts: Parts) -> None:
+        self.parts = parts
+
+    @abstractmethod
+    def space(self) -> spaces.Space[Any]: ...
+
+    @abstractmethod
+    def check(self, action: Any) -> Array:
+        """One action as an array, or an error that says what was expected."""
+
+    @abstractmethod
+    def check_batch(self, actions: Any, count: int) -> Array:
+        """`count` actions, one a row, as an array with one action a column."""
+
+    @abstractmethod
+    def wanted(self, action: Array) -> Mask: ...
+
+    @abstractmethod
+    def choice(self, action: Array) -> Any: ...
+
+    @abstractmethod
+    def flag(self, action: Array) -> Any: ...
+
+    @abstractmethod
+    def encode(self, wanted: Mask | None, choice: Any, flag: bool) -> Any:
+        """The action with these parts. None leaves a part at its default."""
+
+    @abstractmethod
+    def masks(self, addable: Mask, choosing: bool, flag_open: bool) -> Mask:
+        """The flat mask of what makes a difference on this step."""
+
+    def next_feature(self, action: Array) -> int | None:
+        """In the sequential game, the feature asked for, or None for a prediction."""
+        raise NotImplementedError(f"{type(self).__name__} does not serve the sequential game.")
+
+    def _numbers(self, action: Any, shape: tuple[int, ...]) -> Array:
+        try:
+            array = np.asarray(action)
+        except ValueError:
+            raise self._malformed("is ragged", shape) from None
+        if array.dtype.kind not in "biuf":
+            raise self._malformed(f"is {action!r:.60}, which is not numeric", shape)
+        if array.shape != shape:
+            raise self._malformed(f"has shape {array.shape}", shape)
+        if not np.isfinite(array).all():
+            raise self._malformed("holds NaN or infinity", shape)
+        return array
+
+    def _malformed(self, fault: str, shape: tuple[int, ...]) -> InputError:
+        return InputError(
+            f"The action {fault}. Expected shape {shape}, with each action in {self.space()}; "
+            "game.encode(...) builds one."
+        )
+
+
+class IntegerCodec(Codec):
+    """The checks of the formats whose entries are whole numbers below `sizes`."""
+
+    def __init__(self, parts: Parts, sizes: int | list[int]) -> None:
+        super().__init__(parts)
+        self.sizes = np.array(sizes, dtype=np.uint64)
+        self.shape = self.sizes.shape
+
+    def check(self, action: Any) -> Array:
+        return self._whole(action, self.shape)
+
+    def check_batch(self, actions: Any, count: int) -> Array:
+        return self._whole(actions, (count, *self.shape)).T
+
+    def _whole(self, action: Any, shape: tuple[int, ...]) -> Array:
+        if type(action) is not np.ndarray or action.dtype is not INT64 or action.shape != shape:
+            action = self._numbers(action, shape)
+            if action.dtype.kind == "f" and ((action % 1 != 0) | (abs(action) > 2**14 * 2.0)).any():
+                raise self._malformed(f"is {action}, which is not a small whole number", shape)
+            action = action.astype(np.int64)
+        # Seen as unsigned, a negative entry is too large as well.
+        if np.count_nonzero(action.view(np.uint64) >= self.sizes):
+            raise self._malformed(f"is {action}, with an unknown class or entry", shape)
+        return action
+
+
+class MultiDiscreteCodec(IntegerCodec):
+    """A bit for each feature, the choice, and the flag."""
+
+    def __init__(self, parts: Parts) -> None:
+        super().__init__(parts, [2] * parts.features + [parts.choices] + [2] * parts.has_flag)
+
+    def space(self) -> spaces.MultiDiscrete:
+        return spaces.MultiDiscrete(self.sizes.astype(np.int64))
+
+    def wanted(self, action: Array) -> Mask:
+        return action[: self.parts.features].astype(bool)
+
+    def choice(self, action: Array) -> Any:
+        return action[self.parts.features]
+
+    def flag(self, action: Array) -> Any:
+        return action[-1] == 1
+
+    def encode(self, wanted: Mask | None, choice: Any, flag: bool) -> Array:
+        action = np.zeros(self.shape, dtype=np.int64)
+        if wanted is not None:
+            action[: self.parts.features] = wanted
+        action[self.parts.features] = choice or 0
+        if self.parts.has_flag:
+            action[-1] = flag
+        return action
+
+    def masks(self, addable: Mask, choosing: bool, flag_open: bool) -> Mask:
+        # Value 0 of every component stays open: MaskablePPO reads "none open" as "all open".
+        bits = np.column_stack([np.ones_like(addable), addable]).ravel()
+        choices = [True] + [choosing] * (self.parts.choices - 1)
+        return np.concatenate([bits, choices + [True, flag_open] * self.parts.has_flag])
+
+
+class BoxCodec(Codec):
+    """Entries in [-1, 1]: one for each feature, then the choice's, then the flag's.
+
+    A bit is set when its entry is above 0. A number takes one entry, mapped onto its span.
+    A class or an action takes one entry each, and the largest wins.
+    """
+
+    def __init__(self, parts: Parts, choice_width: int | None = None) -> None:
+        super().__init__(parts)
+        width = choice_width or parts.choices or 1
+        self._wanted = slice(parts.features)
+        self._choice = slice(parts.features, parts.features + width)
+        self.shape = (parts.features + width + parts.has_flag,)
+        low, high = parts.span
+        self._middle, self._half = (low + high) / 2, (high - low) / 2
+        self._unit_span = parts.span == (-1.0, 1.0)
+
+    def space(self) -> spaces.Box:
+        return spaces.Box(-1.0, 1.0, self.shape, np.float32)
+
+    def check(self, action: Any) -> Array:
+        ready = type(action) is np.ndarray and action.dtype is FLOAT32
+        if ready and action.shape == self.shape and math.isfinite(sum(action.tolist())):
+            return action  # type: ignore[no-any-return]
+        return self._converted(action, self.shape)
+
+    def check_batch(self, actions: Any, count: int) -> Array:
+        shape = (count, *self.shape)
+        ready = type(actions) is np.ndarray and actions.dtype is FLOAT32
+        if ready and actions.shape == shape and math.isfinite(np.vdot(actions, actions)):
+            return actions.T  # type: ignore[no-any-return]
+        return self._converted(actions, shape).T
+
+    def _converted(self, action: Any, shape: tuple[int, ...]) -> Array:
+        # An entry past ±1 counts as ±1. Only what float32 cannot hold is cut here.
+        return self._numbers(action, shape).astype(np.float64).clip(-1e30, 1e30).astype(np.float32)
+
+    def wanted(self, action: Array) -> Mask:
+        return action[self._wanted] > ZERO
+
+    def choice(self, action: Array) -> Any:
+        if self.parts.choices:
+            return action[self._choice].argmax(axis=0)
+        if action.ndim == 1:  # Python's own numbers are several times faster for one action.
+            entry = action.item(self.parts.features)
+            entry = -1.0 if entry < -1.0 else 1.0 if entry > 1.0 else entry
+        else:
+            entry = np.minimum(np.maximum(action[self.parts.features], MINUS_ONE), ONE)
+        if self._unit_span:
+            return entry
+        return np.float32(self._middle + self._half * np.float64(entry)).astype(np.float64)
+
+    def flag(self, action: Array) -> Any:
+        return action[-1] > 0
+
+    def next_feature(self, action: Array) -> int | None:
+        largest = int(action[self._wanted].argmax())
+        return largest if action.item(largest) > 0 else None
+
+    def encode(self, wanted: Mask | None, choice: Any, flag: bool) -> Array:
+        action = np.empty(self.shape, dtype=np.float32)
+        action.fill(-1.0)
+        if wanted is not None:
+            action[self._wanted][wanted] = 1.0
+        self._write_choice(action, choice)
+        if self.parts.has_flag and flag:
+            action[-1] = 1.0
+        return action
+
+    def _write_choice(self, action: Array, choice: Any) -> None:
+        if self.parts.choices:
+            action[self.parts.features + (choice or 0)] = 1.0
+        else:
+            entry = 0.0 if choice is None else (choice - self._middle) / self._half
+            action[self.parts.features] = min(max(entry, -1.0), 1.0)
+
+    def masks(self, addable: Mask, choosing: bool, flag_open: bool) -> Mask:
+        choice = [choosing] * (self._choice.stop - self._choice.start)
+        return np.concatenate([addable, choice + [flag_open] * self.parts.has_flag])
+
+
+class WeightsCodec(BoxCodec):
+    """The linear game's Box: the choice is a weight for each column, in ``centre ± reach``."""
+
+    def __init__(self, parts: Parts, centre: Array, reach: Array) -> None:
+        super().__init__(parts, choice_width=len(centre))
+        self.centre, self.reach = centre, reach
+
+    def choice(self, action: Array) -> Any:
+        entries = np.minimum(np.maximum(action[self._choice], MINUS_ONE), ONE)
+        return self.centre + self.reach * entries
+
+    def _write_choice(self, action: Array, choice: Any) -> None:
+        weights = np.zeros(len(self.centre)) if choice is None else choice
+        action[self._choice] = ((weights - self.centre) / self.reach).clip(-1, 1)
+
+
+# NumPy handles these faster than Python's numbers, which it would convert on each call.
+ZERO, ONE, MINUS_ONE = (np.array(number, dtype=np.float32) for number in (0, 1, -1))

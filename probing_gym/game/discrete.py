@@ -1,0 +1,123 @@
+"""The action formats that write a whole move as one integer."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from probing_gym.errors import InputError
+from probing_gym.game.codecs import IntegerCodec, Parts
+from probing_gym.tasks.arrays import Array, Mask
+
+MAX_ACTIONS = 4_096
+GRID_POINTS = 41
+"""A regression prediction is one of this many evenly spaced points of the label range."""
+
+
+class NumberedCodec(IntegerCodec):
+    """Decisions are numbered: first each choice without the flag, then each with it."""
+
+    def __init__(self, parts: Parts, size: int) -> None:
+        super().__init__(parts, size)
+        self._size = size
+        self._choices = parts.choices or GRID_POINTS
+        self._decisions = count_decisions(parts)
+        self._grid = np.linspace(*parts.span, GRID_POINTS).astype(np.float32).astype(np.float64)
+
+    def space(self) -> spaces.Space[Any]:
+        return spaces.Discrete(self._size)
+
+    def check(self, action: Any) -> Any:
+        if type(action) in (int, np.int64) and 0 <= action < self._size:
+            return int(action)
+        return int(super().check(action))
+
+    def _decision(self, action: Any) -> Any:
+        return action % self._decisions
+
+    def choice(self, action: Array) -> Any:
+        index = self._decision(action) % self._choices
+        return index if self.parts.choices else self._grid[index]
+
+    def flag(self, action: Array) -> Any:
+        return self._decision(action) >= self._choices
+
+    def _number(self, choice: Any, flag: bool) -> int:
+        if not self.parts.choices:
+            choice = np.abs(self._grid - (self._grid.mean() if choice is None else choice)).argmin()
+        return int(choice or 0) + self._choices * bool(flag and self.parts.has_flag)
+
+    def _decision_masks(self, flag_open: bool) -> Mask:
+        return np.repeat([True] + [flag_open] * self.parts.has_flag, self._choices)
+
+
+class DiscreteCodec(NumberedCodec):
+    """The same integer names a subset on the first step and a decision on the second.
+
+    An integer past the step's own range wraps round.
+    """
+
+    def __init__(self, parts: Parts, subsets: Mask | None) -> None:
+        if subsets is None or count_decisions(parts) > MAX_ACTIONS:
+            raise InputError(
+                f"action_format='discrete' would need more than {MAX_ACTIONS:,} actions here. "
+                "Use the default format or 'box', or narrow the purchases with max_features, "
+                "allowed_subsets or budget."
+            )
+        super().__init__(parts, max(len(subsets), count_decisions(parts)))
+        self.subsets = subsets
+        self._numbers_of = {subset.tobytes(): number for number, subset in enumerate(subsets)}
+
+    def wanted(self, action: Array) -> Mask:
+        rows: Mask = self.subsets[action % len(self.subsets)]
+        return rows.T
+
+    def encode(self, wanted: Mask | None, choice: Any, flag: bool) -> np.int64:
+        if wanted is None:
+            return np.int64(self._number(choice, flag))
+        if choice is not None:
+            raise InputError("A discrete action holds a purchase or a prediction. Give only one.")
+        return np.int64(self._numbers_of[wanted.tobytes()])
+
+    def masks(self, addable: Mask, choosing: bool, flag_open: bool) -> Mask:
+        masks = np.zeros(self._size, dtype=bool)
+        if choosing:
+            masks[: self._decisions] = self._decision_masks(flag_open)
+        else:
+            masks[: len(self.subsets)] = True
+        return masks
+
+
+class SequentialCodec(NumberedCodec):
+    """First an action for each feature, then one for each decision.
+
+    Where a prediction is forced, a feature's action predicts class 0, or the middle of the label
+    range, and buys no label.
+    """
+
+    def __init__(self, parts: Parts) -> None:
+        super().__init__(parts, parts.features + count_decisions(parts))
+
+    def wanted(self, action: Array) -> Mask:
+        asked: Mask = np.arange(self.parts.features) == action
+        return asked
+
+    def next_feature(self, action: Array) -> int | None:
+        return int(action) if action < self.parts.features else None
+
+    def _decision(self, action: Any) -> Any:
+        number = action - self.parts.features
+        return number if number >= 0 else self._number(None, False)
+
+    def encode(self, wanted: Mask | None, choice: Any, flag: bool) -> np.int64:
+        if wanted is None:
+            return np.int64(self.parts.features + self._number(choice, flag))
+        return np.int64(wanted.argmax())
+
+    def masks(self, addable: Mask, choosing: bool, flag_open: bool) -> Mask:
+        return np.concatenate([addable, self._decision_masks(flag_open)])
+
+
+def count_decisions(parts: Parts) -> int:
+    """How many pairs of a choice and a flag there are."""
+    return (parts.choices or GRID_POINTS) * (2 if parts.has_flag else 1)

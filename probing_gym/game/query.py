@@ -1,0 +1,129 @@
+"""The description of a game of best-action queries."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from probing_gym.errors import InputError, check_memory, one_of, whole_number
+from probing_gym.game.base import Game, check_observation
+from probing_gym.game.codecs import ACTION_FORMATS, BoxCodec, Codec, MultiDiscreteCodec, Parts
+from probing_gym.game.discrete import DiscreteCodec
+from probing_gym.tasks.arrays import Floats, Mask, Values, finite_array, frozen
+
+
+class QueryFeedback(NamedTuple):
+    """What a round showed of its losses."""
+
+    round: int
+    arm: int
+    """The action that was played: after a query, the oracle's."""
+    queried: bool
+    losses: Floats
+    """One for each action: 0 where it was not shown."""
+    mask: Mask
+    """Which losses were shown."""
+    advice: Floats
+
+
+class QuerySeen(NamedTuple):
+    """One observation of a query game."""
+
+    advice: Floats
+    """What each action would do with this round's case. Empty if the task gives no advice."""
+    round: int
+    queries_left: int
+    feedback: QueryFeedback | None
+    """The losses that arrived with this step, if any did. Each round's are shown once."""
+
+
+class QueryLayout:
+    """Where each part lies in the flat observation."""
+
+    def __init__(self, actions: int, has_advice: bool) -> None:
+        advice = actions * has_advice
+        self.advice = slice(0, advice)
+        self.elapsed, self.queries, self.arrived, self.queried = range(advice, advice + 4)
+        first = advice + 4
+        self.arm, self.losses, self.mask = (
+            slice(first + part * actions, first + (part + 1) * actions) for part in range(3)
+        )
+        self.size = self.mask.stop + advice
+        self.past_advice = slice(self.mask.stop, self.size)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class QueryGame(Game):
+    """The `Game` of the two query environments."""
+
+    actions: tuple[str, ...]
+    has_advice: bool
+    max_queries: int
+    """The queries that can be spent: never more than the horizon."""
+    query_price: float
+    label_efficient: bool
+    """Whether losses are shown only on queried rounds."""
+    feedback: str
+    """"full", "bandit" or "graph"."""
+    graph: Mask
+    """``graph[i, j]``: playing action i shows the loss of action j."""
+    oracle_error: float
+    """The chance that a query names one of the other actions, drawn uniformly."""
+    layout: QueryLayout
+
+    @property
+    def n_actions(self) -> int:
+        return len(self.actions)
+
+    @property
+    def observation_space(self) -> spaces.Box:
+        return spaces.Box(0.0, 1.0, (self.layout.size,), np.float32)
+
+    def encode(self, *, arm: int | str = 0, query: bool = False) -> Any:
+        """The action that plays `arm` (an index or a name), or queries if a query is left."""
+        if isinstance(arm, str):
+            arm = self.actions.index(one_of("action", arm, self.actions))
+        return self.codec.encode(None, whole_number("arm", arm, high=self.n_actions - 1), query)
+
+    def decode(self, obs: Values) -> QuerySeen:
+        """An observation's parts, by name."""
+        at = self.layout
+        entries = check_observation(obs, at.size).astype(np.float64)
+        elapsed, queries, arrived, queried = entries[at.elapsed : at.arm.start].tolist()
+        now = round(elapsed * self.horizon)
+        feedback = None
+        if arrived:
+            feedback = QueryFeedback(
+                now - 1 - self.delay,
+                int(entries[at.arm].argmax()),
+                queried > 0,
+                entries[at.losses],
+                entries[at.mask] > 0,
+                entries[at.past_advice],
+            )
+        return QuerySeen(entries[at.advice], now, round(queries * self.max_queries), feedback)
+
+
+def query_codec(action_format: str, actions: int) -> Codec:
+    """The codec of a query game."""
+    parts = Parts(features=0, choices=actions, has_flag=True)
+    if one_of("action_format", action_format, ACTION_FORMATS) == "discrete":
+        return DiscreteCodec(parts, np.zeros((1, 0), dtype=bool))
+    return BoxCodec(parts) if action_format == "box" else MultiDiscreteCodec(parts)
+
+
+def feedback_graph(feedback: Any, actions: int) -> Mask:
+    """The graph that the `feedback` option stands for."""
+    if isinstance(feedback, str):
+        if one_of("feedback", feedback, ["full", "bandit"]) == "full":
+            return np.broadcast_to(True, (actions, actions))
+        check_memory(f"Bandit feedback on {actions:,} actions", actions**2, "Use fewer actions.")
+        return frozen(np.eye(actions, dtype=bool))
+    graph = finite_array("The feedback graph", feedback)
+    if graph.shape != (actions, actions) or not np.isin(graph, (0, 1)).all():
+        raise InputError(
+            f"The feedback graph has shape {graph.shape}, and there are {actions} actions. Give "
+            f"{actions} by {actions} entries of 0 or 1: [i][j] is 1 if playing i shows j's loss."
+        )
+    return frozen(graph > 0)
