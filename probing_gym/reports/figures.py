@@ -1,0 +1,68 @@
+"""What all figures share. They never go through pyplot, so none needs a display or leaks."""
+
+import base64
+import io
+import warnings
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from probing_gym.text import printable
+
+COLOURS = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#CC79A7",
+    "#E69F00",
+    "#56B4E9",
+    "#6A3D9A",
+    "#8C564B",
+    "#000000",
+    "#999999",
+)
+"""The first six stay apart under the common kinds of colour blindness."""
+
+
+class NotebookFigure(Figure):
+    """A figure that a notebook shows even where pyplot was never imported."""
+
+    def _repr_png_(self) -> bytes:
+        return png(self)
+
+
+def new_figure(width: float = 7.0, height: float = 4.2) -> tuple[Figure, Axes]:
+    """A figure, in inches, with one set of axes."""
+    figure = NotebookFigure(figsize=(width, height), layout="constrained")
+    return figure, tidy(figure.add_subplot())
+
+
+def tidy(axes: Axes) -> Axes:
+    """`axes` in the house style."""
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color="#E6E6E6", linewidth=0.8)
+    axes.set_axisbelow(True)
+    axes.set_prop_cycle(color=COLOURS)
+    return axes
+
+
+def label(text: str, longest: int = 40) -> str:
+    """Users' text for a figure: shortened, and never read as a formula."""
+    text = printable(text)
+    shortened = text if len(text) <= longest else text[: longest - 3] + "..."
+    return shortened.replace("$", r"\$")
+
+
+def png(figure: Figure, **options: Any) -> bytes:
+    """`figure` as a PNG file's bytes."""
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # It is drawn as a box.
+        figure.savefig(buffer, format="png", **{"dpi": 130, **options})
+    return buffer.getvalue()
+
+
+def data_url(figure: Figure) -> str:
+    """`figure` as the `src` of an image in a self-contained page."""
+    return "data:image/png;base64," + base64.b64encode(png(figure)).decode("ascii")

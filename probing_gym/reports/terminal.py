@@ -1,0 +1,57 @@
+"""Terminal output. Text is never read as markup, and a terminal need not be UTF-8."""
+
+import sys
+from collections.abc import Iterable, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TextColumn,
+    TimeElapsedColumn,
+)
+from rich.table import Table
+
+from probing_gym.text import printable
+
+PIPE_WIDTH = 120
+
+
+def console(stderr: bool = False) -> Console:
+    """A console that prints strings as they are."""
+    is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
+    width = None if is_terminal else PIPE_WIDTH
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+
+
+def say(text: str = "", style: str | None = None, stderr: bool = False) -> None:
+    """Print a line or a paragraph. A path in it is never broken across lines."""
+    console(stderr).print(printable(text, keep="\n"), style=style, soft_wrap=True)
+
+
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[str]], numeric: Iterable[int] = ()
+) -> None:
+    """Print a table of strings, with the columns in `numeric` set to the right."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    right = set(numeric)
+    for index, header in enumerate(headers):
+        justify = "right" if index in right else "left"
+        table.add_column(printable(header), justify=justify, overflow="fold")  # type: ignore[arg-type]
+    for row in rows:
+        table.add_row(*map(printable, row))
+    console().print(table)
+
+
+def progress() -> Progress:
+    """Progress bars on standard error."""
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        console=console(stderr=True),
+        redirect_stdout=False,
+    )
