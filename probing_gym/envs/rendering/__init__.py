@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from probing_gym.envs.rendering.ansi import as_text
+from probing_gym.envs.rendering.scene import compose
 from probing_gym.envs.rendering.view import LastRound, View
 
 __all__ = ["RENDER_MODES", "LastRound", "View", "render"]
@@ -11,4 +13,8 @@ RENDER_MODES = ("ansi", "rgb_array")
 
 def render(view: View, mode: str) -> Any:
     """`view` as text, or as a picture."""
-    return repr(view)
+    if mode == "ansi":
+        return as_text(compose(view))
+    from probing_gym.envs.rendering.picture import as_picture
+
+    return as_picture(compose(view))
