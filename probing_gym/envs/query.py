@@ -20,24 +20,21 @@ NO_FEATURES = np.zeros(0, dtype=bool)
 
 
 class Oracle:
-    """Names each round's best action, the first of any tied; or, when it errs, another.
+    """When a query is answered wrongly. A right answer is the first of the round's best actions.
 
     It draws for every round, queried or not, so that the agent's choices change no stream.
     """
 
     def __init__(self, game: QueryGame, stream: Stream) -> None:
-        self._error = game.oracle_error if game.n_actions > 1 else 0.0
+        self._error, self._others = game.oracle_error, game.n_actions - 1
         self._generator = stream.spare_generator() if self._error else None
 
-    def answers(self, losses: Array) -> Array:
-        """The answers for the next rounds, whose `losses` are given."""
-        best: Array = losses.argmin(axis=1)
+    def misses(self, rounds: int) -> Array:
+        """For each of the next rounds, how many places past the best action the answer lies."""
         if self._generator is None:
-            return best
-        count = losses.shape[1]
-        errs, which = self._generator.random((len(losses), 2)).T
-        other = (best + 1 + (which * (count - 1)).astype(np.int64)) % count
-        return np.where(errs < self._error, other, best)
+            return np.zeros(rounds, dtype=np.int64)
+        errs, which = self._generator.random((rounds, 2)).T
+        return np.where(errs < self._error, 1 + (which * self._others).astype(np.int64), 0)
 
 
 class QueryEnv(PricedEnv):
@@ -102,7 +99,8 @@ class QueryEnv(PricedEnv):
         place = self._place
         if queried:
             self._queries_left -= 1
-            arm, price = self._answers[place], self.game.query_price
+            best = int(self._losses[place].argmin())
+            arm, price = (best + self._misses[place]) % self.game.n_actions, self.game.query_price
         else:
             arm, price = int(self._codec.choice(action)), 0.0
         news = (self._reports[place], arm, queried) if queried or not self.label_efficient else None
@@ -117,7 +115,7 @@ class QueryEnv(PricedEnv):
     def _load(self, values: Values, labels: Array) -> None:
         at = self._at
         self._advice, self._losses = values, labels
-        self._answers = self._oracle.answers(labels).tolist()
+        self._misses = self._oracle.misses(len(labels)).tolist()
         # Each round's feedback in full. `_observe` takes out what the graph does not show.
         self._reports = reports = np.zeros((len(labels), at.size), dtype=np.float32)
         reports[:, at.arrived] = reports[:, at.mask] = 1.0

@@ -1,11 +1,11 @@
 """What a request for features buys, costs and shows."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from probing_gym.game import ProbingGame
-from probing_gym.tasks.arrays import Array, Mask, Values
+from probing_gym.tasks.arrays import Mask, Values
 
 CACHE_BYTES = 2**20
 
@@ -43,22 +43,20 @@ class Shop:
         return purchase
 
     def _make(self, wanted: Mask, predicting: bool) -> Purchase:
-        game = self._game
-        kept, cost, template = settle(game, wanted, predicting)
-        visible = np.zeros(game.layout.size, dtype=bool)
-        visible[game.layout.values] = game.features.columns(kept)
+        game, at = self._game, self._game.layout
+        kept = game.limits.keep(wanted)
+        cost = float(game.features.cost(kept))
+        template = np.zeros(at.size, dtype=np.float32)
+        template[at.values] = game.features.constant
+        template[at.mask] = kept | game.features.context
+        template[at.phase] = predicting
+        template[at.budget] = budget_share(cost, game.limits.budget) if game.limits.budget else 1.0
+        visible = np.zeros(at.size, dtype=bool)
+        visible[at.values] = game.features.columns(kept)
         addable = np.zeros_like(kept) if predicting else game.limits.addable(kept)
-        return Purchase(kept, float(cost), template, visible, addable, np.packbits(kept).tobytes())
+        return Purchase(kept, cost, template, visible, addable, np.packbits(kept).tobytes())
 
 
-def settle(game: ProbingGame, wanted: Mask, predicting: bool) -> tuple[Mask, Array, Values]:
-    """What is kept of one request or of a stack, its bill, and its observation's template."""
-    at, budget = game.layout, game.limits.budget
-    kept = game.limits.keep(wanted)
-    cost = game.features.cost(kept)
-    template = np.zeros((*wanted.shape[:-1], at.size), dtype=np.float32)
-    template[..., at.values] = game.features.constant
-    template[..., at.mask] = kept | game.features.context
-    template[..., at.phase] = predicting
-    template[..., at.budget] = np.maximum(1 - cost / budget, 0) if budget else 1.0
-    return kept, cost, template
+def budget_share(cost: Any, budget: float) -> Any:
+    """The share of the budget that is left after `cost`, as the observation shows it."""
+    return np.maximum(1 - cost / budget, 0)

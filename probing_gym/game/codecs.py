@@ -114,7 +114,7 @@ class IntegerCodec(Codec):
         # Seen as unsigned, a negative entry is too large as well.
         if np.count_nonzero(action.view(np.uint64) >= self.sizes):
             raise self._malformed(f"is {action}, with an unknown class or entry", shape)
-        return action
+        return action  # type: ignore[no-any-return]
 
 
 class MultiDiscreteCodec(IntegerCodec):

@@ -38,7 +38,7 @@ class Limits:
 
     def keep(self, wanted: Mask) -> Mask:
         """What a request for `wanted` buys: its features in index order, while the set fits."""
-        kept = wanted & ~self._features.context
+        kept: Mask = wanted & ~self._features.context
         if self.max_features is not None:
             kept &= kept.cumsum(axis=-1) <= self.max_features
         if self.budget is not None:
@@ -59,7 +59,7 @@ class Limits:
         """The features that may be added to `held`, a single mask that fits."""
         features = self._features
         held = held & ~features.context
-        addable = ~held & ~features.context
+        addable: Mask = ~held & ~features.context
         if self.max_features is not None and held.sum() >= self.max_features:
             addable[:] = False
         if self.budget is not None:

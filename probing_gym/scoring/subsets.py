@@ -67,7 +67,7 @@ def best_least_squares(game: ProbingGame, moments: Floats, rounds: int) -> Mask:
         part = totals[first : first + 2**14]
         sets = masks(np.arange(first, first + len(part)))
         part += np.where(game.limits.fits(sets), rounds * features.cost(sets), np.inf)
-    best: Mask = masks(totals.argmin(keepdims=True))[0]
+    best: Mask = masks(np.array([totals.argmin()]))[0]
     return best
 
 

@@ -120,7 +120,7 @@ class Features:
             raise InputError(f"Expected a list of features, such as [{features!r}].")
         mask = np.zeros(len(self._items), dtype=bool)
         for feature in features:
-            mask[self.index(feature)] = True  # type: ignore[arg-type]
+            mask[self.index(feature)] = True
         return mask
 
     def columns(self, mask: Mask) -> Mask:
@@ -182,7 +182,7 @@ class Features:
         items = [replace(item, context=bool(flag)) for item, flag in zip(self, free, strict=True)]
         return Features(items, self.low, self.high, self.groups)
 
-    def _read_prices(self, prices: Prices) -> list[float]:
+    def _read_prices(self, prices: Any) -> list[float]:
         given: list[Any]
         if hasattr(prices, "items"):  # A dict, or a pandas Series.
             given = self.prices.tolist()

@@ -89,7 +89,8 @@ class ClassLoss(Loss):
     def of_each_class(self, labels: Any) -> Array:
         """The loss of predicting each class (the last axis), for one label or many."""
         each = np.arange(len(self.classes)).reshape(-1, *[1] * self._rounds_ndim(labels))
-        return np.moveaxis(self(each, labels), 0, -1)
+        losses: Array = self(each, labels)
+        return np.moveaxis(losses, 0, -1)
 
     def _rounds_ndim(self, labels: Any) -> int:
         return int(np.ndim(labels))

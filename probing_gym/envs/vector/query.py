@@ -1,0 +1,106 @@
+"""The query rules, for many sub-environments at once."""
+
+from typing import Any
+
+import numpy as np
+
+from probing_gym.envs.query import (
+    NO_FEATURES,
+    BestActionQueryEnv,
+    LabelEfficientQueryEnv,
+    Oracle,
+)
+from probing_gym.envs.rendering import LastRound
+from probing_gym.envs.vector.base import Frame, LockstepEnv, Steps
+from probing_gym.game import QueryGame
+from probing_gym.tasks.arrays import Array, Mask, Values
+
+
+class QueryVectorEnv(LockstepEnv):
+    game: QueryGame
+
+    def __init__(self, num_envs: int = 1, **options: Any) -> None:
+        super().__init__(num_envs, **options)
+        self._at = self.game.layout
+        self._frame = Frame(self._at.size, self.num_envs)
+        self._each_env = np.arange(self.num_envs)
+        self._each_arm = np.arange(self.game.n_actions)[:, None]
+        self._shows_itself = self.game.graph.diagonal().copy()
+
+    def _step(self, actions: Array) -> Steps:
+        game, losses = self.game, self._losses[self._place]
+        arms = self._codec.choice(actions)
+        queried = self._codec.flag(actions) & self._may_query
+        price = None
+        if any_queried := np.count_nonzero(queried):
+            answers = losses.argmin(axis=0)
+            if game.oracle_error:
+                answers = (answers + self._misses[self._place]) % game.n_actions
+            arms = np.where(queried, answers, arms)
+            self._queries_left -= queried
+            self._may_query = self._queries_left > 0
+            self._frame.entries[self._at.queries] = self._queries_left / game.max_queries
+            price = game.query_price * queried if game.query_price else None
+        if self.render_mode is not None:
+            self._last_move = (arms.copy(), queried)
+        shown: Any = queried if game.label_efficient else True
+        if game.feedback == "graph":
+            shown = self._shows_itself[arms]
+        news = None
+        if any_queried or not game.label_efficient:
+            news = (arms, queried, losses, self._advice[self._place])
+            if game.delay or self._place + 1 == self._block:
+                news = tuple(part.copy() for part in news)  # type: ignore[assignment]
+        return self._close_round(losses[arms, self._each_env].astype(np.float64), price, shown, news)
+
+    def _begin(self) -> None:
+        game = self.game
+        self._queries_left = np.full(self.num_envs, game.max_queries)
+        self._may_query = self._queries_left > 0
+        self._frame.entries[self._at.queries] = game.max_queries > 0
+        self._oracles = [Oracle(game, stream) for stream in self._streams if game.oracle_error]
+
+    def _load(self, values: Values, labels: Array) -> None:
+        self._advice, self._losses = values, labels
+        self._misses = np.array([oracle.misses(len(labels)) for oracle in self._oracles]).T
+
+    def _open_round(self, news: Any) -> None:
+        at, game, frame = self._at, self.game, self._frame.entries
+        frame[at.elapsed].fill(self._round / self._horizon)
+        if game.has_advice:
+            frame[at.advice] = self._advice[self._place] if self._running else 0.0
+        if news is None:
+            frame[at.arrived :].fill(0.0)
+            return
+        arms, queried, frame[at.losses], advice = news
+        frame[at.arrived].fill(1.0)
+        frame[at.queried] = queried
+        frame[at.arm] = arms == self._each_arm
+        if game.has_advice:
+            frame[at.past_advice] = advice
+        if game.feedback == "full":
+            frame[at.mask].fill(1.0)
+        else:
+            frame[at.mask] = visible = game.graph[arms].T
+            self._frame.bits[at.losses] *= visible
+        if game.label_efficient:
+            self._frame.bits[at.arrived :] *= queried
+
+    def _observe(self) -> Values:
+        return self._frame.entries.copy().T
+
+    def _masks(self) -> Mask:
+        spent, left = (self._codec.masks(NO_FEATURES, True, may) for may in (False, True))
+        return np.where(self._may_query[:, None], left, spent)
+
+    def _last_round(self, index: int) -> LastRound:
+        arm, queried = (part[index].item() for part in self._last_move)
+        return LastRound(None, None if queried else arm, queried)
+
+
+class BestActionVectorEnv(QueryVectorEnv):
+    single = BestActionQueryEnv
+
+
+class LabelEfficientVectorEnv(QueryVectorEnv):
+    single = LabelEfficientQueryEnv

@@ -1,0 +1,114 @@
+"""Vector environments in the form that Stable-Baselines3 takes. They need the `rl` extra."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
+
+from probing_gym.errors import InputError, require, whole_number
+
+require("rl", "probing_gym.sb3", "stable_baselines3")
+
+from stable_baselines3.common.vec_env import VecEnv, VecMonitor  # noqa: E402
+from stable_baselines3.common.vec_env.base_vec_env import (  # noqa: E402
+    VecEnvIndices,
+    VecEnvStepReturn,
+)
+
+__all__ = ["make_vec_env"]
+
+TOTALS = ("loss", "feature_cost", "label_cost")
+
+
+def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **options: Any) -> VecEnv:
+    """`n_envs` copies of an environment as a monitored VecEnv, with masks for MaskablePPO.
+
+    `options` are those of `gym.make`. As in Stable-Baselines3, copy i is seeded ``seed + i``.
+    """
+    count = whole_number("n_envs", n_envs, low=1)
+    same_step = {"autoreset_mode": AutoresetMode.SAME_STEP}
+    if gym.spec(env_id.rpartition(":")[2]).vector_entry_point is None:
+        envs = gym.make_vec(env_id, count, "sync", vector_kwargs=same_step, **options)
+    else:
+        envs = gym.make_vec(env_id, count, **{**options, **same_step})
+    adapter = VecMonitor(Adapter(envs))
+    if seed is not None:
+        adapter.seed(seed)
+    return adapter
+
+
+class Adapter(VecEnv):
+    """A Gymnasium vector environment that resets in the same step, as a VecEnv."""
+
+    def __init__(self, envs: gym.vector.VectorEnv[Any, Any, Any]) -> None:
+        self._envs = envs
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        self.metadata["render_fps"] = envs.metadata["render_fps"]
+
+    def reset(self) -> np.ndarray:
+        if any(self._options):
+            self._reset_options()
+            raise InputError("reset takes no options. Give them to make_vec_env.")
+        seeds: Any = [None if seed is None else int(seed) for seed in self._seeds]
+        obs, _ = self._envs.reset(seed=seeds)
+        self._reset_seeds()
+        self.reset_infos = [{} for _ in range(self.num_envs)]
+        return np.ascontiguousarray(obs)
+
+    def step_async(self, actions: np.ndarray) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        obs, rewards, ended, cut_short, info = self._envs.step(self._actions)
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        dones = ended | cut_short
+        if "final_obs" in info:
+            for index in np.flatnonzero(dones):
+                totals = info["final_info"] if ended[index] else {}
+                infos[index] = {name: float(totals[name][index]) for name in TOTALS if name in totals}
+                infos[index]["terminal_observation"] = info["final_obs"][index]
+                infos[index]["TimeLimit.truncated"] = not ended[index]
+        return np.ascontiguousarray(obs), rewards.astype(np.float32), dones, infos
+
+    def close(self) -> None:
+        self._envs.close()
+
+    def get_images(self) -> list[np.ndarray | None]:
+        return list(self._envs.render() or [None] * self.num_envs)
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        if isinstance(self._envs, SyncVectorEnv):
+            return [self._envs.envs[i].get_wrapper_attr(attr_name) for i in self._get_indices(indices)]
+        is_space = attr_name in ("action_space", "observation_space")
+        shared = getattr(self._envs, f"single_{attr_name}" if is_space else attr_name)
+        return [shared for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        chosen = set(self._get_indices(indices))
+        if isinstance(self._envs, SyncVectorEnv):
+            for index in chosen:
+                self._envs.envs[index].set_wrapper_attr(attr_name, value)
+        elif len(chosen) == self.num_envs:
+            setattr(self._envs, attr_name, value)
+        else:
+            raise InputError("These sub-environments share their attributes. Set it for them all.")
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        if isinstance(self._envs, SyncVectorEnv):
+            return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
+        method = getattr(self._envs, method_name)
+        if method_name not in ("action_masks", "render"):
+            raise InputError(
+                f"These sub-environments run in lockstep, so {method_name!r} cannot be called on "
+                "each. Call action_masks or render, or the VecEnv's own methods."
+            )
+        each = method(*args, **kwargs)
+        return [None if each is None else each[index] for index in self._get_indices(indices)]
+
+    def env_is_wrapped(
+        self, wrapper_class: type[gym.Wrapper[Any, Any, Any, Any]], indices: VecEnvIndices = None
+    ) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
