@@ -49,7 +49,7 @@ class LinearProbingEnv(ProbingEnv):
         purchase = self._shop.buy(self._codec.wanted(action))
         held = self._hold(purchase)
         low, high = self.game.loss.label_range
-        score = float(self._codec.choice(action).dot(held[self._at.values]))
+        score = float(self._codec.choice(action).dot(held[self._at.values].astype(np.float64)))
         prediction = float(np.float32(low if score < low else high if score > high else score))
         loss = self._loss_of(prediction)  # A user's loss can raise, so nothing has changed yet.
         self._purchase, self._held = purchase, held

@@ -18,7 +18,7 @@ from probing_gym.tasks.arrays import Array, Mask
 
 ACTION_FORMATS = ("native", "box", "discrete")
 FLOAT32 = np.dtype(np.float32)
-INT64 = np.dtype(np.int64)
+INT64, UINT64 = np.dtype(np.int64), np.dtype(np.uint64)
 
 
 @dataclass(frozen=True)
@@ -100,21 +100,25 @@ class IntegerCodec(Codec):
         self.shape = self.sizes.shape
 
     def check(self, action: Any) -> Array:
-        return self._whole(action, self.shape)
+        return self._in_range(self._whole(action, self.shape), self.sizes, self.shape)
 
     def check_batch(self, actions: Any, count: int) -> Array:
-        return self._whole(actions, (count, *self.shape)).T
+        shape = (count, *self.shape)
+        return self._in_range(self._whole(actions, shape).T.copy(), self.sizes[..., None], shape)
 
     def _whole(self, action: Any, shape: tuple[int, ...]) -> Array:
-        if type(action) is not np.ndarray or action.dtype is not INT64 or action.shape != shape:
-            action = self._numbers(action, shape)
-            if action.dtype.kind == "f" and ((action % 1 != 0) | (abs(action) > 2**14 * 2.0)).any():
-                raise self._malformed(f"is {action}, which is not a small whole number", shape)
-            action = action.astype(np.int64)
+        if type(action) is np.ndarray and action.dtype is INT64 and action.shape == shape:
+            return action
+        numbers = self._numbers(action, shape).astype(np.float64)
+        if (numbers % 1).any():
+            raise self._malformed(f"is {numbers}, which is not whole", shape)
+        return numbers.clip(-(2**53), 2**53).astype(np.int64)
+
+    def _in_range(self, action: Array, sizes: Array, shape: tuple[int, ...]) -> Array:
         # Seen as unsigned, a negative entry is too large as well.
-        if np.count_nonzero(action.view(np.uint64) >= self.sizes):
-            raise self._malformed(f"is {action}, with an unknown class or entry", shape)
-        return action  # type: ignore[no-any-return]
+        if np.count_nonzero(action.view(UINT64) >= sizes):
+            raise self._malformed(f"is {action.T}, with an unknown class or entry", shape)
+        return action
 
 
 class MultiDiscreteCodec(IntegerCodec):
@@ -241,7 +245,7 @@ class WeightsCodec(BoxCodec):
 
     def choice(self, action: Array) -> Any:
         entries = np.minimum(np.maximum(action[self._choice], MINUS_ONE), ONE)
-        return self.centre + self.reach * entries
+        return self.centre + self.reach * entries.astype(np.float64)
 
     def _write_choice(self, action: Array, choice: Any) -> None:
         weights = np.zeros(len(self.centre)) if choice is None else choice

@@ -1,11 +1,13 @@
 """Sources of rounds, and the replayable stream that an episode reads from one."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
+from numpy.random import SFC64, Generator
+from numpy.random.bit_generator import ISeedSequence
 
 from probing_gym.errors import InputError, one_of
 from probing_gym.tasks.arrays import Array, Values, frozen
@@ -44,7 +46,7 @@ class Stream:
 
     def __init__(self, source: Source, key: int, horizon: int) -> None:
         self.source, self.key, self.horizon = source, key, horizon
-        self._generators = [np.random.default_rng([key, i]) for i in range(source.generators)]
+        self._generators = [_generator(key, number) for number in range(source.generators)]
         self._hidden = source.start(self._generators, horizon)
         self._position = 0
 
@@ -57,13 +59,32 @@ class Stream:
 
     def spare_generator(self) -> Generator:
         """A generator that the source does not use, for what the environment draws."""
-        return np.random.default_rng([self.key, self.source.generators])
+        return _generator(self.key, self.source.generators)
 
     def replay(self, rounds: int, block: int) -> Iterator[Block]:
         """The first `rounds` rounds again, `block` at a time."""
         again = Stream(self.source, self.key, self.horizon)
         for first in range(0, rounds, block):
             yield again.take(min(block, rounds - first))
+
+
+class _HashedSeed(ISeedSequence):
+    """A seed spread over a generator's state by a hash.
+
+    `SeedSequence` does the same job three times slower, which a thousand resets at once feel.
+    """
+
+    def __init__(self, seed: bytes) -> None:
+        self._seed = seed
+
+    def generate_state(self, n_words: int, dtype: Any = np.uint32) -> Array:
+        little_endian = np.dtype(dtype).newbyteorder("<")
+        words = np.frombuffer(hashlib.blake2b(self._seed).digest(), little_endian, n_words)
+        return words.astype(dtype, copy=False)
+
+
+def _generator(key: int, number: int) -> Generator:
+    return Generator(SFC64(_HashedSeed(b"%d/%d" % (key, number))))  # type: ignore[arg-type]
 
 
 class Rows(Source):

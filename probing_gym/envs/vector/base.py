@@ -27,10 +27,11 @@ from probing_gym.tasks.sources import Stream
 
 Steps = tuple[Values, Floats, Mask, Mask, dict[str, Any]]
 
+NOTHING = np.array(0.0)
 ALL_BLOCKS_ENTRIES = 2**23
 """The most numbers that the blocks of all sub-environments hold together."""
 STREAM_BYTES = 4_000
-TURNED_TOGETHER = 32
+TURNED_TOGETHER = 64
 """Blocks are turned on their side this many at a time, which the processor's cache can hold."""
 
 
@@ -58,7 +59,7 @@ class LockstepEnv(VectorEnv[Any, Any, Any], ABC):
         self.render_mode = one.render_mode
         self.metadata = {**one.metadata, "autoreset_mode": self._autoreset}
         self._codec, self._horizon = one.game.codec, one.game.horizon
-        self._size = size = one.game.observation_space.shape[0]
+        size = one.game.observation_space.shape[0]
         shuffled = 4 * self._horizon * (self.task.source.max_horizon is not None)
         check_memory(
             f"num_envs={count:,}",
@@ -70,7 +71,7 @@ class LockstepEnv(VectorEnv[Any, Any, Any], ABC):
         self.single_observation_space = one.observation_space
         self.action_space = batch_space(one.action_space, count)
         self.observation_space = batch_space(one.observation_space, count)
-        entries = min(BLOCK_ENTRIES, ALL_BLOCKS_ENTRIES // count)
+        entries = min(BLOCK_ENTRIES // 2, ALL_BLOCKS_ENTRIES // count)
         # A round's values and label take about a quarter of an observation.
         self._block = max(1, min(BLOCK_ROUNDS, self._horizon, 4 * entries // size))
         self._generators: list[np.random.Generator] = []
@@ -233,30 +234,9 @@ class LockstepEnv(VectorEnv[Any, Any, Any], ABC):
     def _last_round(self, index: int) -> LastRound: ...
 
 
-class Frame:
-    """The observations of all sub-environments, a column each, written in place."""
-
-    def __init__(self, size: int, count: int) -> None:
-        self.entries = np.zeros((size, count), dtype=np.float32)
-        self.bits = self.entries.view(np.int32)
-        """Multiplying these by a mask hides a value as +0.0, where -0.0 would show its sign."""
-
-    def __reduce__(self) -> Any:
-        return _restored, (self.entries,)
-
-
-def _restored(entries: Values) -> Frame:
-    frame = Frame(*entries.shape)
-    frame.entries[:] = entries
-    return frame
-
-
 def _read_mode(mode: str | AutoresetMode) -> AutoresetMode:
     """The mode, however it is spelt: "NextStep", "next-step" or "NEXT_STEP"."""
     for known in AutoresetMode:
         if mode is known or str(mode).lower().replace("-", "").replace("_", "") == known.value.lower():
             return known
     raise unknown("autoreset_mode", mode, [known.value for known in AutoresetMode])
-
-
-NOTHING = np.array(0.0)

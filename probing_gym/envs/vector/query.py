@@ -11,7 +11,8 @@ from probing_gym.envs.query import (
     Oracle,
 )
 from probing_gym.envs.rendering import LastRound
-from probing_gym.envs.vector.base import Frame, LockstepEnv, Steps
+from probing_gym.envs.vector.base import LockstepEnv, Steps
+from probing_gym.envs.vector.frames import QueryFrame
 from probing_gym.game import QueryGame
 from probing_gym.tasks.arrays import Array, Mask, Values
 
@@ -21,8 +22,7 @@ class QueryVectorEnv(LockstepEnv):
 
     def __init__(self, num_envs: int = 1, **options: Any) -> None:
         super().__init__(num_envs, **options)
-        self._at = self.game.layout
-        self._frame = Frame(self._at.size, self.num_envs)
+        self._frame = QueryFrame(self.game.layout, self.num_envs)
         self._each_env = np.arange(self.num_envs)
         self._each_arm = np.arange(self.game.n_actions)[:, None]
         self._shows_itself = self.game.graph.diagonal().copy()
@@ -39,7 +39,7 @@ class QueryVectorEnv(LockstepEnv):
             arms = np.where(queried, answers, arms)
             self._queries_left -= queried
             self._may_query = self._queries_left > 0
-            self._frame.entries[self._at.queries] = self._queries_left / game.max_queries
+            self._frame.queries[...] = self._queries_left / game.max_queries
             price = game.query_price * queried if game.query_price else None
         if self.render_mode is not None:
             self._last_move = (arms.copy(), queried)
@@ -57,7 +57,7 @@ class QueryVectorEnv(LockstepEnv):
         game = self.game
         self._queries_left = np.full(self.num_envs, game.max_queries)
         self._may_query = self._queries_left > 0
-        self._frame.entries[self._at.queries] = game.max_queries > 0
+        self._frame.queries[...] = game.max_queries > 0
         self._oracles = [Oracle(game, stream) for stream in self._streams if game.oracle_error]
 
     def _load(self, values: Values, labels: Array) -> None:
@@ -65,29 +65,29 @@ class QueryVectorEnv(LockstepEnv):
         self._misses = np.array([oracle.misses(len(labels)) for oracle in self._oracles]).T
 
     def _open_round(self, news: Any) -> None:
-        at, game, frame = self._at, self.game, self._frame.entries
-        frame[at.elapsed].fill(self._round / self._horizon)
+        game, frame = self.game, self._frame
+        frame.elapsed.fill(self._round / self._horizon)
         if game.has_advice:
-            frame[at.advice] = self._advice[self._place] if self._running else 0.0
+            frame.advice[...] = self._advice[self._place] if self._running else 0.0
         if news is None:
-            frame[at.arrived :].fill(0.0)
+            frame.feedback_bits.fill(0)
             return
-        arms, queried, frame[at.losses], advice = news
-        frame[at.arrived].fill(1.0)
-        frame[at.queried] = queried
-        frame[at.arm] = arms == self._each_arm
+        arms, queried, frame.losses[...], advice = news
+        frame.arrived.fill(1.0)
+        frame.queried[...] = queried
+        frame.arm[...] = arms == self._each_arm
         if game.has_advice:
-            frame[at.past_advice] = advice
+            frame.past_advice[...] = advice
         if game.feedback == "full":
-            frame[at.mask].fill(1.0)
+            frame.mask.fill(1.0)
         else:
-            frame[at.mask] = visible = game.graph[arms].T
-            self._frame.bits[at.losses] *= visible
+            frame.mask[...] = visible = game.graph[arms].T
+            frame.loss_bits *= visible
         if game.label_efficient:
-            self._frame.bits[at.arrived :] *= queried
+            frame.feedback_bits *= queried.astype(np.int32)
 
     def _observe(self) -> Values:
-        return self._frame.entries.copy().T
+        return self._frame.show()
 
     def _masks(self) -> Mask:
         spent, left = (self._codec.masks(NO_FEATURES, True, may) for may in (False, True))

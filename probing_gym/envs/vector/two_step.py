@@ -7,7 +7,8 @@ import numpy as np
 from probing_gym.envs.rendering import LastRound
 from probing_gym.envs.shop import budget_share
 from probing_gym.envs.two_step import CostlyLabelProbingEnv, FreeLabelProbingEnv
-from probing_gym.envs.vector.base import NOTHING, Frame, LockstepEnv, Steps
+from probing_gym.envs.vector.base import NOTHING, LockstepEnv, Steps
+from probing_gym.envs.vector.frames import ProbingFrame
 from probing_gym.game import ProbingGame
 from probing_gym.tasks.arrays import Array, Mask, Values
 
@@ -21,12 +22,10 @@ class TwoStepVectorEnv(LockstepEnv):
     def __init__(self, num_envs: int = 1, **options: Any) -> None:
         super().__init__(num_envs, **options)
         game, features = self.game, self.game.features
-        self._at = at = game.layout
         # One frame is shown before a purchase, and the other after it.
-        self._before, self._after = (Frame(at.size, self.num_envs) for _ in range(2))
-        self._before.entries[at.mask] = features.context[:, None]
-        self._before.entries[at.budget] = 1.0
-        self._after.entries[[at.phase, at.budget]] = 1.0
+        self._before, self._after = (ProbingFrame(game.layout, self.num_envs) for _ in range(2))
+        self._before.mask[...] = features.context[:, None]
+        self._before.budget[...] = self._after.budget[...] = self._after.phase[...] = 1.0
         nothing = np.zeros(len(features), dtype=bool)
         self._addable = game.limits.addable(nothing)
         self._free_columns = features.columns(nothing)[:, None]
@@ -43,39 +42,37 @@ class TwoStepVectorEnv(LockstepEnv):
         return self._predict(actions) if self._predicting else self._buy(actions)
 
     def _buy(self, actions: Array) -> Steps:
-        at, game, frame = self._at, self.game, self._after.entries
+        game, frame = self.game, self._after
         held = self._codec.wanted(actions)
         if not self._all_kept:
             held = (game.limits.keep(held.T) | game.features.context).T
-        mask = frame[at.mask]
-        mask[...] = held
-        columns = held if self._column_each else game.features.columns(held.T).T
-        np.multiply(self._bits[self._place], columns, out=self._after.bits[at.values])
-        frame[at.elapsed].fill(self._round / self._horizon)
+        frame.mask[...] = held
+        frame.value_bits[...] = held if self._column_each else game.features.columns(held.T).T
+        frame.value_bits *= self._value_bits[self._place]
+        frame.elapsed.fill(self._round / self._horizon)
         if self._bills is None:
             cost = game.features.cost(held.T)
         else:
-            cost = self._bills[self._bit_values.dot(mask).astype(np.intp)]
+            cost = self._bills.take(self._bit_values.dot(frame.mask).astype(np.intp))
         if game.limits.budget:
-            frame[at.budget] = budget_share(cost, game.limits.budget)
+            frame.budget[...] = budget_share(cost, game.limits.budget)
         self._feature_cost += cost
         self._predicting = True
-        return frame.copy().T, NOTHING - cost, self._never.copy(), self._never.copy(), {}
+        return frame.show(), NOTHING - cost, self._never.copy(), self._never.copy(), {}
 
     def _predict(self, actions: Array) -> Steps:
-        game, held = self.game, self._after.entries[self._at.held]
-        predictions = self._codec.choice(actions)
-        labels = self._labels[self._place].T
+        game = self.game
+        predictions, labels = self._codec.choice(actions), self._labels[self._place].T
         loss = game.loss(predictions, labels if game.classes else labels.astype(np.float64))
         if game.error_cost != 1.0:
             loss = game.error_cost * loss
         shown: Any = self._codec.flag(actions) if game.labels_cost else True
         if self.render_mode is not None:
-            self._last_move = (self._after.entries.copy(), predictions.copy(), shown & game.labels_cost)
-        news = (self._at.show(labels).T, held, shown)
+            self._last_move = (self._after.show(), predictions.copy(), shown & game.labels_cost)
+        news = (game.layout.show(labels).T, self._after.held, shown)
         if game.delay or self._place + 1 == self._block:
-            news = (news[0].copy(), held.copy(), shown)
-        label_cost = game.label_price * shown if game.labels_cost else None
+            news = (news[0].copy(), news[1].copy(), shown)
+        label_cost = game.label_price * shown.astype(np.float64) if game.labels_cost else None
         return self._close_round(loss, label_cost, shown, news)
 
     def _begin(self) -> None:
@@ -83,26 +80,26 @@ class TwoStepVectorEnv(LockstepEnv):
 
     def _load(self, values: Values, labels: Array) -> None:
         self._labels = labels
-        self._bits = values.view(np.int32)
+        self._value_bits = values.view(np.int32)
 
     def _open_round(self, news: Any) -> None:
-        at, frame = self._at, self._before.entries
+        frame = self._before
         self._predicting = False
-        frame[at.elapsed].fill(self._round / self._horizon)
+        frame.elapsed.fill(self._round / self._horizon)
         if self._has_free_columns and self._running:
-            self._before.bits[at.values] = self._bits[self._place] * self._free_columns
+            frame.value_bits[...] = self._value_bits[self._place] * self._free_columns
         elif self._has_free_columns:
-            frame[at.values] = self.game.features.constant[:, None]
+            frame.values[...] = self.game.features.constant[:, None]
         if news is None:
-            frame[at.arrived :] = 0.0
+            frame.feedback_bits.fill(0)
             return
-        frame[at.label], frame[at.past], shown = news
-        frame[at.arrived].fill(1.0)
+        frame.label[...], frame.past[...], shown = news
+        frame.arrived.fill(1.0)
         if shown is not True:
-            self._before.bits[at.arrived :] *= shown
+            frame.feedback_bits *= shown.astype(np.int32)
 
     def _observe(self) -> Values:
-        return (self._after if self._predicting else self._before).entries.copy().T
+        return (self._after if self._predicting else self._before).show()
 
     def _masks(self) -> Mask:
         choosing = self._predicting
@@ -110,9 +107,9 @@ class TwoStepVectorEnv(LockstepEnv):
         return np.tile(masks, (self.num_envs, 1))
 
     def _last_round(self, index: int) -> LastRound:
-        frame, predictions, flags = self._last_move
+        held, predictions, flags = self._last_move
         flag = bool(np.broadcast_to(flags, self.num_envs)[index])
-        return LastRound(self.game.decode(frame[:, index]), predictions[index].item(), flag)
+        return LastRound(self.game.decode(held[index]), predictions[index].item(), flag)
 
 
 class FreeLabelVectorEnv(TwoStepVectorEnv):
