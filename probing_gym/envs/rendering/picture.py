@@ -54,8 +54,7 @@ def as_picture(scene: Scene) -> Array:
     _table(canvas, scene)
     _facts(canvas, scene)
     _bill(canvas, scene)
-    notes = scene.notes if len(scene.notes) <= 3 else [*scene.notes[:2], "; ".join(scene.notes[2:])]
-    for place, note in enumerate(notes):
+    for place, note in enumerate(scene.notes):
         canvas.write(LEFT, TABLE_BOTTOM + 14 + 17 * place, note, RIGHT - LEFT, 12, FAINT)
     return np.array(canvas.image)
 

@@ -45,6 +45,7 @@ class Scene(NamedTuple):
     bill: dict[str, float]
     currency: str
     notes: list[str]
+    """At most three lines: the next round's context, and the fees of groups."""
 
 
 def compose(view: View) -> Scene:
@@ -101,7 +102,7 @@ def _probing_scene(view: View, game: ProbingGame, seen: Seen) -> Scene:
         right=right,
         bill={"features": view.feature_cost, "labels": view.label_cost, "mistakes": view.loss_paid},
         currency=game.currency,
-        notes=notes,
+        notes=notes if len(notes) <= 3 else [*notes[:2], "; ".join(notes[2:])],
     )
 
 

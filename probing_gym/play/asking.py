@@ -1,0 +1,139 @@
+"""Talking to a person through `print` and `input`, which terminals and notebooks both have."""
+
+import math
+import re
+import sys
+import textwrap
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from probing_gym.envs.rendering.words import shorten
+from probing_gym.errors import InputError, unknown
+from probing_gym.text import printable
+
+WIDTH = 79
+LONGEST_CELL = 32
+
+Answer = TypeVar("Answer")
+
+
+class Stop(Exception):
+    """The player has quit, or the input has ended."""
+
+
+def say(text: str = "") -> None:
+    print(_showable(text), flush=True)
+
+
+def say_paragraph(text: str, indent: str = "") -> None:
+    say(textwrap.fill(text, WIDTH, initial_indent=indent, subsequent_indent=indent))
+
+
+def say_table(rows: Sequence[Sequence[str]], right: Sequence[int] = ()) -> None:
+    """Print rows in columns, with those in `right` set to the right."""
+    cells = [[shorten(cell, LONGEST_CELL) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = [
+        "  ".join(
+            cell.rjust(width) if place in right else cell.ljust(width)
+            for place, (cell, width) in enumerate(zip(row, widths, strict=True))
+            if width
+        )
+        for row in cells
+    ]
+    if lines:
+        say("\n".join(f"  {line}".rstrip() for line in lines))
+
+
+def ask(prompt: str, read: Callable[[str], Answer], explain: Callable[[], None]) -> Answer:
+    """Ask until `read` takes the answer. It raises InputError for a slip."""
+    while True:
+        try:
+            typed = input(_showable(f"{prompt}: ")).strip()
+        except (EOFError, NotImplementedError):  # The second: a notebook run with no keyboard.
+            raise Stop from None
+        if typed.lower() in ("quit", "exit"):
+            raise Stop
+        if typed.lower() in ("?", "help"):
+            explain()
+            continue
+        try:
+            return read(typed)
+        except InputError as slip:
+            say_paragraph(f"{shorten(str(slip), 400)} (? for help, quit to stop)", indent="  ")
+
+
+class Menu:
+    """Things to choose by name, by the start of a name, or by number from 0."""
+
+    def __init__(self, kind: str, names: Sequence[str], numbered: bool = True) -> None:
+        self.kind, self.names = kind, list(names)
+        # Where names are numbers, a second numbering would make an answer ambiguous.
+        self.numbered = numbered and not any(name.isdecimal() for name in names)
+        self._folded = [name.casefold() for name in names]
+
+    def number(self, index: int) -> str:
+        return str(index) if self.numbered else ""
+
+    def has(self, typed: str) -> bool:
+        """Whether `typed` is a whole name."""
+        return typed.casefold() in self._folded
+
+    def one(self, typed: str) -> int:
+        if not typed:
+            raise InputError(f"Type the {self.kind}.")
+        if typed in self.names:
+            return self.names.index(typed)
+        if self.numbered and re.fullmatch(r"[0-9]{1,9}", typed):
+            if int(typed) >= len(self.names):
+                raise InputError(f"There is no {self.kind} {typed}.")
+            return int(typed)
+        folded = typed.casefold()
+        found = [index for index, name in enumerate(self._folded) if name == folded]
+        if not found and not typed.isdecimal():
+            found = [index for index, name in enumerate(self._folded) if name.startswith(folded)]
+        if not found:
+            raise unknown(self.kind, shorten(typed, 40), self.names)
+        if len(found) > 1:
+            either = " or ".join(self.names[index] for index in found[:5])
+            raise InputError(f"{typed!r} could be {either}. Type more of the name.")
+        return found[0]
+
+    def several(self, typed: str) -> list[int]:
+        """The choices in a list that is separated by commas or spaces."""
+        chosen, words = [], typed.replace(",", " , ").split()
+        if self.has(typed):
+            return [self.one(typed)]
+        while words:
+            # A name may have spaces, so the longest run of words that starts a name goes first.
+            length = 1
+            while length < len(words) and self._starts_a_name(" ".join(words[: length + 1])):
+                length += 1
+            if words[0] != ",":
+                chosen.append(self.one(" ".join(words[:length])))
+            words = words[length:]
+        return list(dict.fromkeys(chosen))
+
+    def _starts_a_name(self, typed: str) -> bool:
+        return any(name.startswith(typed.casefold()) for name in self._folded)
+
+
+def read_number(typed: str) -> float:
+    try:
+        value = float(typed)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(f"{shorten(typed, 40)!r} is not a number. Type one such as 0.25 or 1200.")
+    return value
+
+
+def read_yes(typed: str) -> bool:
+    if typed.lower() not in ("y", "yes", "n", "no"):
+        raise InputError("Type y or n.")
+    return typed.lower().startswith("y")
+
+
+def _showable(text: str) -> str:
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    return printable(text, keep="\n").encode(encoding, "replace").decode(encoding)

@@ -1,0 +1,83 @@
+"""The result line that a student hands in, and reading such lines back out of any text."""
+
+import re
+import zlib
+from typing import NamedTuple
+from urllib.parse import quote_plus, unquote_plus
+
+from probing_gym.errors import InputError
+
+VERSION = 1
+LONGEST_NAME = 60
+
+MARK = re.compile(r"probing-gym/(\d{1,9})(?=\s+name=)")
+_NUMBER = r"\d+(?:\.\d+)?(?:e[-+]\d{1,3})?"
+FIELDS = re.compile(
+    r"probing-gym/1 name=(\S*) task=(\S*) seed=(\d+) game=(\w+) rounds=([1-9]\d*)/(\d+) "
+    rf"bill=({_NUMBER}),({_NUMBER}),({_NUMBER}) baseline=({_NUMBER}|none) check=([0-9a-f]{{4}})"
+)
+
+
+class Entry(NamedTuple):
+    """What a result line holds."""
+
+    name: str
+    task: str
+    seed: int
+    game: str
+    rounds: int
+    horizon: int
+    features: float
+    labels: float
+    mistakes: float
+    baseline: float | None
+    """The lowest total among the baselines."""
+
+    @property
+    def total(self) -> float:
+        return self.features + self.labels + self.mistakes
+
+
+def check_name(name: object) -> None:
+    if not isinstance(name, str) or len(name) > LONGEST_NAME:
+        raise InputError(f"The name must be text of at most {LONGEST_NAME} characters.")
+
+
+def write_line(entry: Entry) -> str:
+    """One line of ASCII without quotation marks, which chat and mail programs leave alone."""
+    name, task = (quote_plus(text, errors="replace") for text in (entry.name, entry.task[:60]))
+    baseline = "none" if entry.baseline is None else f"{entry.baseline:.9g}"
+    body = (
+        f"probing-gym/{VERSION} name={name} task={task} seed={entry.seed} game={entry.game} "
+        f"rounds={entry.rounds}/{entry.horizon} "
+        f"bill={entry.features:.9g},{entry.labels:.9g},{entry.mistakes:.9g} baseline={baseline}"
+    )
+    return f"{body} check={_check(body)}"
+
+
+def read_lines(text: str) -> tuple[list[Entry], list[str]]:
+    """The result lines anywhere in `text`, and the start of each that was damaged."""
+    entries, damaged = [], []
+    for mark in MARK.finditer(text):
+        if int(mark[1]) > VERSION:
+            raise InputError(
+                f"A result line has version {mark[1]}, and this probing-gym reads version "
+                f"{VERSION}. Upgrade probing-gym."
+            )
+        # A mail program may have wrapped the line at any space.
+        line = " ".join(text[mark.start() : mark.start() + 2_000].split())
+        found = FIELDS.match(line)
+        if found is None or _check(found[0].rpartition(" check=")[0]) != found[11]:
+            damaged.append(line[:50])
+            continue
+        name, task, seed, game, rounds, horizon, *bill, baseline, _ = found.groups()
+        features, labels, mistakes = map(float, bill)
+        best = None if baseline == "none" else float(baseline)
+        who = (unquote_plus(name), unquote_plus(task), int(seed), game, int(rounds), int(horizon))
+        entries.append(Entry(*who, features, labels, mistakes, best))
+    return entries, damaged
+
+
+def _check(body: str) -> str:
+    """It catches a slip in copying. It is no defence against cheating."""
+    return f"{zlib.crc32(body.encode('utf-8', 'replace')) & 0xFFFF:04x}"

@@ -1,0 +1,80 @@
+"""A game's score and a class's pooled scores, for the terminal and as JSON."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from probing_gym.play.lines import VERSION, Entry
+from probing_gym.play.pooling import Pool
+from probing_gym.play.score import Bill, Score
+from probing_gym.play.wording import count
+from probing_gym.reports.terminal import print_table, say
+from probing_gym.text import number
+
+
+def score_document(score: Score) -> dict[str, Any]:
+    title = score.title
+    return {
+        "version": VERSION,
+        "env": title.env,
+        "task": title.task,
+        "seed": title.seed,
+        "game": title.code,
+        "horizon": title.horizon,
+        "name": score.name,
+        "rounds": score.rounds,
+        "bill": _bill(score.bill),
+        "baselines": {name: _bill(bill) for name, bill in score.baselines.items()},
+        "line": score.line if score.rounds else None,
+    }
+
+
+def pool_document(pools: Sequence[Pool], damaged: Sequence[str]) -> dict[str, Any]:
+    games = [
+        {
+            "task": pool.first.task,
+            "seed": pool.first.seed,
+            "game": pool.first.game,
+            "horizon": pool.first.horizon,
+            "players": [
+                {"name": entry.name, "rounds": entry.rounds, "bill": _bill(entry)}
+                for entry in [*pool.finished, *pool.unfinished]
+            ],
+            "mean": pool.mean and _bill(Bill(*pool.mean)),
+            "baseline": pool.baseline,
+        }
+        for pool in pools
+    ]
+    return {"version": VERSION, "games": games, "damaged": list(damaged)}
+
+
+def print_pool(pool: Pool) -> None:
+    first = pool.first
+    rounds = count(first.horizon, "round")
+    say(f"{first.task}, seed {first.seed}, {rounds} (game {first.game})", style="bold")
+    totals = [entry.total for entry in pool.finished]
+    rows = [
+        [str(totals.index(entry.total) + 1), entry.name or "(no name)", *_cells(entry)]
+        for entry in pool.finished
+    ]
+    if pool.mean:
+        rows.append(["", "class mean", *_cells(Bill(*pool.mean))])
+    if pool.baseline is not None:
+        rows.append(["", "best baseline", "", "", "", number(pool.baseline, 4)])
+    rows += [
+        ["", f"{entry.name or '(no name)'}, stopped after {entry.rounds}", *_cells(entry)]
+        for entry in pool.unfinished
+    ]
+    print_table(["", "player", "features", "labels", "mistakes", "total"], rows, (0, 2, 3, 4, 5))
+    for name, times in Counter(entry.name for entry in pool.finished if entry.name).items():
+        if times > 1:
+            say(f"{name} has {times} different results. A second try knows the answers.")
+    say()
+
+
+def _bill(bill: Bill | Entry) -> dict[str, float]:
+    return {part: getattr(bill, part) for part in (*Bill._fields, "total")}
+
+
+def _cells(bill: Bill | Entry) -> list[str]:
+    return [number(amount, 4) for amount in _bill(bill).values()]
