@@ -1,0 +1,30 @@
+"""The algorithms of Zolghadr et al. (2013) and Russo et al. (2024).
+
+Each plain class uses its theorem's parameters. Each `Tuned` class uses practical ones.
+"""
+
+from probing_baselines.papers.costly import CostAware, CostAwareTuned, Revealing, RevealingTuned
+from probing_baselines.papers.elp import ELP, ELPTuned
+from probing_baselines.papers.graph import GraphQuery, GraphQueryTuned
+from probing_baselines.papers.hedge import Hedge, HedgeQuery, HedgeQueryTuned, HedgeTuned
+from probing_baselines.papers.label_efficient import LabelEfficientQuery, LabelEfficientQueryTuned
+from probing_baselines.papers.lqdexp3 import LQDExp3, LQDExp3Tuned
+
+__all__ = [
+    "ELP",
+    "CostAware",
+    "CostAwareTuned",
+    "ELPTuned",
+    "GraphQuery",
+    "GraphQueryTuned",
+    "Hedge",
+    "HedgeQuery",
+    "HedgeQueryTuned",
+    "HedgeTuned",
+    "LQDExp3",
+    "LQDExp3Tuned",
+    "LabelEfficientQuery",
+    "LabelEfficientQueryTuned",
+    "Revealing",
+    "RevealingTuned",
+]

@@ -1,0 +1,99 @@
+"""Costly labels: the revealing action (Algorithm 3 of Zolghadr et al., 2013), and a variant.
+
+Both toss a coin before they buy anything, and learn only in the rounds whose label they buy.
+The printed algorithm charges every predictor the loss of the one played. Here each has its own.
+"""
+
+import math
+
+import numpy as np
+
+from probing_baselines.papers.mixture import MixtureAgent, Move
+from probing_baselines.papers.weights import Rates
+from probing_gym.game import Feedback, Game, ProbingGame
+from probing_gym.tasks.arrays import Array, Floats, Mask
+
+
+class CostAware(MixtureAgent):
+    """Buys a label now and then, and learns of the predictors whose features it holds.
+
+    The paper only hints at it. Expected regret is at most ``δCT + ln N/η + ηB²κT/(2δ)``, where
+    a lesson costs C, the label's price, and κ is the number of supports. That is of order
+    T^(2/3), and of order √T once labels are so cheap that δ is 1.
+    """
+
+    buys_labels = True
+
+    def _lesson(self) -> tuple[float, int]:
+        """C and κ: what a round of learning costs, and the variance of what it teaches."""
+        return self.game.label_price, self._experts.n_supports
+
+    def _rates(self, horizon: int) -> Rates:
+        (price, kappa), experts = self._lesson(), self._experts
+        delta = 1.0
+        if price:
+            balance = (kappa * experts.log_size / (2 * horizon)) ** (1 / 3)
+            delta = min(1.0, balance * (experts.worst / price) ** (2 / 3))
+        eta = math.sqrt(2 * delta * experts.log_size / (kappa * horizon)) / experts.worst
+        return Rates(eta, label_rate=delta)
+
+    def _estimates(self, move: Move, feedback: Feedback) -> Floats:
+        experts = self._experts
+        revealed = self._revealed(move.played)
+        importance = (revealed / (move.rates.label_rate * move.chances))[experts.support_of]
+        estimates: Floats = experts.costs(feedback, revealed) * importance
+        return estimates
+
+    def _revealed(self, played: int) -> Mask:
+        return self._experts.revealed_by(played)
+
+    def _bound(self, horizon: int) -> float:
+        (price, kappa), experts = self._lesson(), self._experts
+        eta, _, delta = self._rates(horizon)
+        variance = eta * experts.worst**2 * kappa * horizon / (2 * delta)
+        return delta * price * horizon + experts.log_size / eta + variance
+
+
+class Revealing(CostAware):
+    """Now and then buys the label and every feature, and so learns of every predictor.
+
+    Its bound (Lemma 3.1) is the cost-aware one, with κ = 1 and every price added to C.
+    """
+
+    @classmethod
+    def check(cls, game: Game) -> str | None:
+        if isinstance(game, ProbingGame) and not game.fits(np.ones(game.n_features, dtype=bool)):
+            return "it buys every feature at once, which the limits forbid. Use cost-aware."
+        return super().check(game)
+
+    def _lesson(self) -> tuple[float, int]:
+        return self.game.label_price + self._experts.all_prices, 1
+
+    def _purchase(self) -> Mask:
+        return ~self.game.features.context if self._labelled else self._support()
+
+    def _chances(self, probabilities: Floats, played: int) -> Array:
+        return np.ones(self._experts.n_supports)
+
+    def _revealed(self, played: int) -> Mask:
+        return np.ones(self._experts.n_supports, dtype=bool)
+
+
+class CostAwareTuned(CostAware):
+    """The cost-aware agent with fewer labels and a practical learning rate. It has no guarantee."""
+
+    tuned = True
+    _boost = (300.0, 30.0)
+    """What η is multiplied by: in regression, and with classes, where losses near B are common."""
+    _thrift = (0.1, 0.3)
+    """What δ is multiplied by, likewise."""
+
+    def _rates(self, horizon: int) -> Rates:
+        eta, _, delta = super()._rates(horizon)
+        kind = bool(self.game.classes)
+        share = self._thrift[kind] if self._lesson()[0] else 1.0
+        return Rates(self._boost[kind] * math.sqrt(share) * eta, label_rate=share * delta)
+
+
+class RevealingTuned(CostAwareTuned, Revealing):
+    """The revealing action with fewer labels and a practical learning rate. It has no guarantee."""

@@ -1,0 +1,61 @@
+"""Best-action queries when only a query shows the losses (Russo et al., 2024)."""
+
+import math
+
+from probing_baselines.papers.queries import WeightedQueryAgent
+from probing_baselines.papers.weights import Rates
+from probing_gym.game import Game, QueryFeedback, QueryGame
+
+
+class LabelEfficientQuery(WeightedQueryAgent):
+    """Queries with a fixed chance ε, and learns from those rounds alone.
+
+    It aims at k′ queries, a little under k: at ε = k/T the budget would often run out early,
+    and leave the last rounds unguarded. Expected regret is at most
+    ``min(T sqrt(2 ln n / k′), T² ln n / (2k′²))``, plus T times the chance of running out.
+    """
+
+    @classmethod
+    def check(cls, game: Game) -> str | None:
+        if isinstance(game, QueryGame) and not game.graph.all():
+            return "it needs a query to show every action's loss. Use graph-query."
+        return super().check(game)
+
+    def learn(self, feedback: QueryFeedback) -> None:
+        if feedback.queried:
+            self._run(feedback.round).update(feedback.losses / self._epsilon)
+
+    def _start(self) -> None:
+        super()._start()
+        self._epsilon = self._aim(self._queries) / self.game.horizon
+
+    def _aim(self, queries: int) -> float:
+        """k′. With a query for every round, none need be kept in reserve."""
+        horizon = self.game.horizon
+        if queries == horizon:
+            return queries
+        return max(queries / 2, queries - math.sqrt(2 * queries * math.log(horizon)))
+
+    def _query_chance(self, left: int, now: int) -> float:
+        return self._epsilon
+
+    def _rates(self, queries: int) -> Rates:
+        epsilon = self._aim(queries) / self.game.horizon
+        return Rates(max(math.sqrt(2 * epsilon * self._log_size / self._length), 2 * epsilon**2))
+
+    def _bound(self, queries: int) -> float:
+        if not queries:
+            return float(self._length if self._log_size else 0)
+        aim = self._aim(queries)
+        epsilon = aim / self.game.horizon
+        few = math.sqrt(2 * self._length * self._log_size / epsilon)
+        many = self._log_size / (2 * epsilon**2)
+        running_out = math.exp(-((queries - aim) ** 2) / (2 * queries)) if epsilon < 1 else 0.0
+        return min(few, many) + self._length * running_out
+
+
+class LabelEfficientQueryTuned(LabelEfficientQuery):
+    """The label-efficient agent at a practical learning rate. It has no guarantee."""
+
+    tuned = True
+    _boost = 4.0
