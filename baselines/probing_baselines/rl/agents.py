@@ -1,0 +1,191 @@
+"""The adapter that makes an agent of a Stable-Baselines3 class, and the four named agents."""
+
+import inspect
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import gymnasium as gym
+
+from probing_baselines.rl import saved
+from probing_baselines.rl.controls import Controls
+from probing_baselines.rl.options import Options, default_actions
+from probing_gym.agent import Agent, Training
+from probing_gym.errors import InputError, require, whole_number
+from probing_gym.game import Game, QueryGame
+
+if TYPE_CHECKING:
+    from probing_baselines.rl.learner import Learner
+
+MAX_ENVS = 4_096
+
+
+class SB3Agent(Agent):
+    """Any Stable-Baselines3 algorithm, named by the option `algorithm`: A2C by default.
+
+    Args:
+        algorithm: a name such as "SAC", "module:Class", or a class. A subclass may set it.
+        actions: the policy's action space: "native", "box", "multi-discrete" or "discrete".
+        explore: online, round t is learnt from with probability min(1, (explore / t)²).
+        train_steps, n_envs: the length and width of training, in the meta and deploy tracks.
+        statistics: in the meta track, whether the policy sees running statistics.
+        price_ramp: whether training starts with prices waived.
+        save: a folder, which gets a file for each policy that is learnt.
+        load: such a file or folder. The policy is played as it is.
+        hyperparameters: passed to the algorithm, in place of the preset's.
+    """
+
+    algorithm: str | type = "A2C"
+
+    def __init__(
+        self,
+        game: Game,
+        seed: int | None = None,
+        *,
+        algorithm: str | type | None = None,
+        actions: str | None = None,
+        explore: float | None = None,
+        train_steps: int | None = None,
+        n_envs: int | None = None,
+        statistics: bool = True,
+        price_ramp: bool = True,
+        save: str | os.PathLike[str] | None = None,
+        load: str | os.PathLike[str] | None = None,
+        **hyperparameters: Any,
+    ) -> None:
+        require("rl", type(self).__name__, "torch", "stable_baselines3", "sb3_contrib")
+        super().__init__(game, seed)
+        if algorithm is not None and type(self).algorithm != SB3Agent.algorithm:
+            raise InputError(f"{type(self).__name__} has its algorithm. Name another for sb3.")
+        algorithm = self.algorithm if algorithm is None else algorithm
+        usual_actions = default_actions(algorithm)
+        self._options = options = Options(
+            algorithm,
+            usual_actions if actions is None else actions,
+            explore,
+            None if train_steps is None else whole_number("train_steps", train_steps, 1),
+            None if n_envs is None else whole_number("n_envs", n_envs, 1, MAX_ENVS),
+            statistics,
+            price_ramp,
+            hyperparameters,
+        )
+        options.check(list(inspect.signature(SB3Agent).parameters)[2:-1])
+        if reason := _misfit(game, options.actions):
+            raise InputError(f"{options.name} cannot play this game: {reason}")
+        if save is not None and load is not None:
+            raise InputError("A loaded policy learns nothing new to save. Give save or load.")
+        self._seed = None if seed is None else int(seed)
+        self._learner: Learner | None = None
+        self._folder = None if save is None else saved.prepare_folder(save, options)
+        self._loaded = None if load is None else saved.find(load, options.name, game, self._seed)
+        self.saved_to: Path | None = None
+        """The file that `save` got last."""
+        self.earlier_training = None if self._loaded is None else self._loaded.spent
+        """The steps, rounds and cost that a loaded policy's training spent."""
+
+    @classmethod
+    def check(cls, game: Game) -> str | None:
+        return _misfit(game, default_actions(cls.algorithm))
+
+    @property
+    def model(self) -> Any:
+        """The Stable-Baselines3 model: None until the agent has trained or played."""
+        return None if self._learner is None else self._learner.model
+
+    def train(self, training: Training) -> None:
+        if self._loaded is not None:
+            self._loaded.check_use(training.track, self._seed)
+            return
+        learner = self._learner
+        if learner is None or learner.track != training.track:
+            learner = self._start(self._options, training.track)
+        learner.train(training, self._next_seed())
+        self._save(learner)
+
+    def play(self, env: gym.Env[Any, Any]) -> None:
+        if self._loaded is not None:
+            self._play_loaded(env, self._loaded)
+            return
+        learner = self._learner or self._start(self._options, "online")
+        if self.frozen or learner.track != "online":
+            learner.play(env, self._next_seed())
+            return
+        if isinstance(self.game, QueryGame) and not self.game.graph.diagonal().all():
+            raise InputError(
+                f"{self._options.name} learns online from its rewards, and here an action does "
+                "not show its own loss. Give the feedback graph a diagonal of ones."
+            )
+        learner.learn_online(env, self._next_seed())
+        self._save(learner)
+
+    def _play_loaded(self, env: gym.Env[Any, Any], policy: saved.SavedPolicy) -> None:
+        if not self.frozen:
+            raise InputError(
+                "A loaded policy was trained beforehand, so it cannot enter the online track. "
+                "Score it in the meta or the deploy track, or call freeze() before play()."
+            )
+        options = replace(
+            self._options,
+            actions=policy.actions,
+            statistics=policy.statistics,
+            hyperparameters={"policy_kwargs": policy.policy_kwargs},
+        )
+        learner = self._learner or self._start(options, policy.track)
+        learner.play(env, self._next_seed(), policy.weights)
+
+    def _start(self, options: Options, track: str) -> "Learner":
+        from probing_baselines.rl.learner import Learner  # This is what imports torch.
+
+        self._learner = Learner(options, self.game, track)
+        return self._learner
+
+    def _save(self, learner: "Learner") -> None:
+        if self._folder is not None:
+            policy = saved.SavedPolicy(
+                algorithm=self._options.name,
+                track=learner.track,
+                seed=self._seed,
+                game=saved.describe(self.game, learner.track),
+                actions=self._options.actions,
+                statistics=self._options.statistics,
+                policy_kwargs=learner.hyperparameters["policy_kwargs"],
+                spent=learner.spent,
+                weights=learner.weights(),
+            )
+            self.saved_to = policy.write(self._folder)
+
+    def _next_seed(self) -> int:
+        return int(self.rng.integers(2**31))
+
+
+class PPO(SB3Agent):
+    """Proximal policy optimisation (Schulman et al., 2017)."""
+
+    algorithm = "PPO"
+
+
+class MaskablePPO(SB3Agent):
+    """PPO that never tries an action that makes no difference."""
+
+    algorithm = "MaskablePPO"
+
+
+class RecurrentPPO(SB3Agent):
+    """PPO with an LSTM, whose memory spans an episode in the meta track and else a round."""
+
+    algorithm = "RecurrentPPO"
+
+
+class DQN(SB3Agent):
+    """Deep Q-learning (Mnih et al., 2015), with an action for each subset."""
+
+    algorithm = "DQN"
+
+
+def _misfit(game: Game, actions: str) -> str | None:
+    try:
+        Controls(game, actions, flag=True)
+    except InputError as error:
+        return str(error)
+    return None

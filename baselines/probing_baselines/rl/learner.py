@@ -1,0 +1,198 @@
+"""One Stable-Baselines3 model, and the three things done with it: learn online, train, play."""
+
+import contextlib
+import inspect
+import random
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import torch
+from gymnasium import spaces
+from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv
+
+from probing_baselines.rl import presets
+from probing_baselines.rl.controls import Controls
+from probing_baselines.rl.options import Options
+from probing_baselines.rl.schedule import EpisodeOver, LabelSchedule, decides_queries
+from probing_baselines.rl.vector import Meter, PolicyView
+from probing_baselines.rl.wrappers import Backdate, PriceRamp, RunningStatistics
+from probing_gym.agent import Training
+from probing_gym.errors import InputError, check_memory
+from probing_gym.game import Game, QueryGame
+from probing_gym.tasks.arrays import Array
+
+RAMP = (1 / 8, 1 / 2)
+"""The shares of training at which prices start to rise, and are reached."""
+
+
+class Learner:
+    """A model for one game and one track. It is built when it first meets an environment."""
+
+    def __init__(self, options: Options, game: Game, track: str) -> None:
+        self.options, self.track = options, track
+        self.model: Any = None
+        self.spent = {"steps": 0, "rounds": 0, "cost": 0.0}
+        self._class: Any = options.find_algorithm()
+        self._recurrent = "MlpLstmPolicy" in self._class.policy_aliases
+        self._masked = "action_masks" in inspect.signature(self._class.predict).parameters
+        self._memory = None
+        self._explore = (
+            presets.default_explore(game) if options.explore is None else options.explore
+        )
+        self._preset = self._choose_preset(game)
+        self.hyperparameters = _merged(self._preset.hyperparameters, options.hyperparameters)
+
+    def learn_online(self, env: gym.Env[Any, Any], seed: int) -> None:
+        """Play one episode of `env`, learning on the way."""
+        game = env.get_wrapper_attr("game")
+
+        def exploit(obs: Array) -> Any:
+            # A round is an episode to the policy, so its memory starts afresh with each.
+            nonlocal last_round
+            fresh, last_round = last_round != schedule.spent["rounds"], schedule.spent["rounds"]
+            return self._best(obs[None], np.array([fresh]), schedule)[0]
+
+        last_round = -1.0
+        schedule = LabelSchedule(
+            env, exploit, explore=self._explore, actions=self.options.actions, seed=seed
+        )
+        with _isolated(), contextlib.suppress(EpisodeOver):
+            self._attach(DummyVecEnv([lambda: schedule]), seed)
+            more_than_enough = game.horizon * presets.most_steps_a_round(game) + 1
+            self.model.learn(more_than_enough, Backdate(schedule) if game.delay else None)
+        self._add_spending(schedule.spent)
+
+    def train(self, training: Training, seed: int) -> None:
+        """Train on dense rewards, which is sound because no policy here sees a reward."""
+        steps = self.options.train_steps or self._preset.train_steps
+        n_envs = self.options.n_envs or self._preset.n_envs
+        with contextlib.closing(training.make_vec_env(n_envs, reward="dense")) as venv, _isolated():
+            meter = Meter(venv)
+            self._attach(self._view(meter, ramp_over=steps * self.options.price_ramp), seed)
+            self.model.learn(steps)
+        self._add_spending(meter.spent)
+
+    def play(
+        self, env: gym.Env[Any, Any], seed: int, weights: Mapping[str, Array] | None = None
+    ) -> None:
+        """Play one episode with the policy's best actions. A model not yet built gets `weights`."""
+        horizon = env.get_wrapper_attr("game").horizon
+        meter = Meter(DummyVecEnv([lambda: _OneEpisode(env)]))
+        view = self._view(meter)
+        with _isolated():
+            if self.model is None:
+                self._attach(view, seed)
+                if weights is not None:
+                    self._restore(weights)
+            obs, starts = view.reset(), np.ones(1, dtype=bool)
+            while meter.spent["rounds"] < horizon:
+                obs, _, starts, _ = view.step(self._best(obs, starts, view))
+
+    def weights(self) -> dict[str, Array]:
+        return {name: held.cpu().numpy() for name, held in self.model.policy.state_dict().items()}
+
+    def _restore(self, weights: Mapping[str, Array]) -> None:
+        shapes = {name: array.shape for name, array in self.weights().items()}
+        if shapes != {name: array.shape for name, array in weights.items()}:
+            self.model = None
+            raise InputError("The saved weights do not fit the policy's network. Train it again.")
+        self.model.policy.load_state_dict({name: torch.tensor(weights[name]) for name in weights})
+
+    def _best(self, obs: Any, starts: Any, env: LabelSchedule | PolicyView) -> Any:
+        masks = {"action_masks": np.array(env.action_masks())} if self._masked else {}
+        actions, self._memory = self.model.predict(
+            obs, self._memory, starts, deterministic=True, **masks
+        )
+        return actions
+
+    def _view(self, meter: Meter, ramp_over: float = 0) -> PolicyView:
+        game = meter.get_attr("game", 0)[0]
+        venv: VecEnv = meter
+        if ramp_over:
+            venv = PriceRamp(venv, RAMP[0] * ramp_over, RAMP[1] * ramp_over)
+        if self.track == "meta" and self.options.statistics:
+            venv = RunningStatistics(venv)
+        # Outside the meta track a policy cannot use a label, so it is not offered one.
+        flag = {
+            "online": decides_queries(game),
+            "deploy": isinstance(game, QueryGame),
+            "meta": True,
+        }
+        controls = Controls(game, self.options.actions, flag=flag[self.track])
+        return PolicyView(venv, controls, rounds=None if self.track == "meta" else meter)
+
+    def _attach(self, venv: VecEnv, seed: int) -> None:
+        if self.model is not None:
+            self.model.set_env(venv)
+            self.model.set_random_seed(seed)
+            return
+        settings = _merged({"device": "cpu"}, self.hyperparameters)
+        kept = settings.get("buffer_size") or venv.num_envs * settings.get("n_steps", 1)
+        size = 8 * kept * (venv.observation_space.shape or (1,))[0]
+        check_memory("The learner's buffer", size, "Lower buffer_size, n_steps or n_envs.")
+        policy = "MlpLstmPolicy" if self._recurrent else "MlpPolicy"
+        try:
+            self.model = self._class(policy, venv, seed=seed, **settings)
+        except (AssertionError, TypeError, ValueError) as error:
+            raise InputError(
+                f"{self._class.__name__} refused its settings: {error}. Check the agent's options."
+            ) from error
+        if not (settings.get("verbose") or settings.get("tensorboard_log")):
+            self.model.set_logger(Logger(None, []))  # The default leaves a temporary folder behind.
+
+    def _choose_preset(self, game: Game) -> presets.Preset:
+        if issubclass(self._class, OffPolicyAlgorithm):
+            preset = presets.off_policy(game, self.track, explore=self._explore)
+        else:
+            space = Controls(game, self.options.actions, flag=False).codec.space()
+            preset = presets.on_policy(
+                game,
+                self.track,
+                continuous=isinstance(space, spaces.Box),
+                recurrent=self._recurrent,
+            )
+            if not issubclass(self._class, OnPolicyAlgorithm):
+                preset = replace(preset, hyperparameters={}, n_envs=1)
+        taken = inspect.signature(self._class).parameters
+        fitting = {name: value for name, value in preset.hyperparameters.items() if name in taken}
+        return replace(preset, hyperparameters=fitting)
+
+    def _add_spending(self, spent: Mapping[str, float]) -> None:
+        self.spent = {name: total + spent[name] for name, total in self.spent.items()}
+
+
+class _OneEpisode(gym.Wrapper[Any, Any, Any, Any]):
+    """Keeps a VecEnv's seeds and automatic reset from reaching the episode that is scored."""
+
+    _first: Any = None
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> Any:
+        self._first = self._first or self.env.reset()
+        return self._first
+
+
+def _merged(preset: Mapping[str, Any], chosen: Mapping[str, Any]) -> dict[str, Any]:
+    """`preset` under `chosen`, with a new dict of policy_kwargs, which SB3 writes into."""
+    network = {**preset.get("policy_kwargs", {}), **chosen.get("policy_kwargs", {})}
+    return {**preset, **chosen, "policy_kwargs": network}
+
+
+@contextlib.contextmanager
+def _isolated() -> Iterator[None]:
+    """One torch thread; and the global generators, which SB3 seeds, are put back afterwards."""
+    threads, python_state = torch.get_num_threads(), random.getstate()
+    numpy_state = np.random.get_state()  # noqa: NPY002
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        torch.set_num_threads(threads)
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)  # noqa: NPY002

@@ -1,0 +1,67 @@
+"""The settings of each algorithm on each track. None depends on a task's name or units."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from probing_gym.game import Game, ProbingGame, QueryGame
+
+
+@dataclass(frozen=True)
+class Preset:
+    """`hyperparameters` go to the algorithm, as far as it takes them."""
+
+    hyperparameters: dict[str, Any]
+    n_envs: int = 1
+    train_steps: int = 0
+
+
+def default_explore(game: Game) -> float:
+    """The rounds before exploration tapers off. It takes about as many again after them."""
+    if isinstance(game, QueryGame) and game.label_efficient:
+        return game.max_queries / 2
+    labels_cost = isinstance(game, ProbingGame) and game.label_price > 0
+    return (0.8 if labels_cost else 2.5) * math.pow(game.horizon, 2 / 3)
+
+
+def most_steps_a_round(game: Game) -> int:
+    if game.protocol == "sequential":
+        return game.codec.parts.features + 2
+    return 2 if game.protocol == "two-step" else 1
+
+
+def on_policy(game: Game, track: str, *, continuous: bool, recurrent: bool) -> Preset:
+    """For PPO and its relatives."""
+    network: dict[str, Any] = {"log_std_init": -1.0} if continuous else {}
+    if recurrent:
+        network["lstm_hidden_size"] = 32
+    if track == "online":
+        # Most of a rollout's losses should have arrived by its end.
+        rounds = max(32, min(3 * game.delay, game.horizon))
+        steps = rounds * min(2, most_steps_a_round(game))
+        network["net_arch"] = {"pi": [], "vf": [64]}
+        settings = {"n_steps": steps, "batch_size": steps, "n_epochs": 10, "learning_rate": 1e-2}
+        return Preset(settings | {"gamma": 1.0, "gae_lambda": 1.0, "policy_kwargs": network})
+    settings = {"n_epochs": 6, "learning_rate": 1e-3, "policy_kwargs": network}
+    if track == "deploy":
+        settings |= {"n_steps": 32, "batch_size": 256, "gamma": 1.0, "gae_lambda": 1.0}
+        return Preset(settings, n_envs=32, train_steps=100_000)
+    settings |= {"n_steps": 60, "batch_size": 480, "gamma": 0.9, "gae_lambda": 0.8}
+    return Preset(settings, n_envs=64, train_steps=200_000 if recurrent else 800_000)
+
+
+def off_policy(game: Game, track: str, *, explore: float) -> Preset:
+    """For DQN, SAC and their relatives."""
+    settings = {
+        "buffer_size": 50_000,
+        "batch_size": 128,
+        "learning_rate": 2e-3,
+        "gamma": 0.9 if track == "meta" else 1.0,
+        "policy_kwargs": {"net_arch": [64, 64]},
+    }
+    if track == "online":
+        settings |= {"learning_starts": 32, "train_freq": 2, "target_update_interval": 50}
+        return Preset(settings | {"exploration_fraction": min(1, (explore + 1) / game.horizon)})
+    settings |= {"learning_starts": 1_000, "train_freq": 1, "target_update_interval": 1_000}
+    steps = 300_000 if track == "meta" else 100_000
+    return Preset(settings | {"exploration_fraction": 0.5}, n_envs=32, train_steps=steps)
