@@ -12,7 +12,7 @@ from PIL import Image
 
 import probing_gym  # noqa: F401
 
-SEED = 3  # Not the default seed of `probing-gym play`, whose patients this would give away.
+SEED = 29  # Not the default seed of `probing-gym play`, whose patients this would give away.
 NEXT_TEST = {"chest pain": "troponin", "belly pain": "ultrasound"}
 
 
