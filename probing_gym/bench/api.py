@@ -1,0 +1,117 @@
+"""Scoring agents from Python."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from probing_gym.bench.entrants import AgentLike, enter
+from probing_gym.bench.referee import play_run
+from probing_gym.bench.results import Result, Run
+from probing_gym.bench.rows import run_rows
+from probing_gym.bench.runner import DEFAULT_SEEDS, DEFAULT_TIMEOUT, execute, grid_options, pair_all
+from probing_gym.bench.scenario import Scenario, prepare
+from probing_gym.bench.store import Store, gather
+from probing_gym.errors import require
+
+DEFAULT_ENV = "FreeLabelProbing-v0"
+
+
+def evaluate(
+    agent: AgentLike,
+    env_id: str = DEFAULT_ENV,
+    *,
+    seeds: int = DEFAULT_SEEDS,
+    seed: int = 0,
+    track: str = "online",
+    episodes: int | None = None,
+    agent_options: Mapping[str, Any] | None = None,
+    workers: int | None = 0,
+    out: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> Result:
+    """Score one agent. Agents that are given the same arguments meet the same streams.
+
+    Args:
+        agent: an agent class, a name, ``"module:Class"``, or a function ``policy(obs)``.
+        seeds: how many independent runs to make.
+        seed: the root that all their seeds come from.
+        track: "online", "meta" or "deploy".
+        episodes: in the meta track, the unseen tasks of each run. By default, 6,000 rounds' worth.
+        agent_options: keyword arguments for the agent's class.
+        workers: how many processes; None is one for each core. With 0 the agent runs in this
+            process, and its errors are raised as they are.
+        out: a folder that keeps the runs, for resuming and for ``probing-gym report``.
+        options: those of `gym.make`, such as ``task`` and ``horizon``.
+    """
+    entrant = enter(agent, agent_options)
+    plan = pair_all([prepare(Scenario(env_id, options, track, episodes), seed)], [entrant], seeds)
+    store = None if out is None else Store(out)
+    if workers != 0:
+        (result,) = execute(plan, store, workers=workers, timeout=None)
+        for index, reason in result.failures.items():
+            raise RuntimeError(f"Run {index} of {result.agent} failed. {reason}")
+        return result
+    if not plan.orders:
+        raise plan.nothing_to_play()
+    if store:
+        store.open()
+    records = []
+    for order in plan.orders:
+        job = order.job
+        stored: Run | None = (
+            store.finished(job.stage.setting, order.agent, job.index) if store else None
+        )
+        records.append(order.record(stored or play_run(job)))
+        if store:
+            store.add(records[-1])
+    return gather(records)[0]
+
+
+def sweep(
+    agents: Iterable[AgentLike | tuple[AgentLike, Mapping[str, Any]]],
+    env_id: str = DEFAULT_ENV,
+    *,
+    grid: Mapping[str, Iterable[Any]] | None = None,
+    seeds: int = DEFAULT_SEEDS,
+    seed: int = 0,
+    track: str = "online",
+    episodes: int | None = None,
+    workers: int | None = None,
+    timeout: float | None = DEFAULT_TIMEOUT,
+    backend: str = "local",
+    address: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> Any:
+    """Score every agent at every point of `grid`, and return a data frame with a row for each run.
+
+    It needs the `data` extra. A failed run warns, and has its reason in the column ``error``.
+    Arguments that are not listed here are those of `evaluate`.
+
+    Args:
+        agents: each as for `evaluate`, or paired with a dict of its options.
+        grid: the values of each environment option to sweep, as in ``{"price_scale": [1, 2]}``.
+        timeout: the seconds after which a run in a worker fails.
+        backend: "local", or "ray" for the running cluster at `address`.
+    """
+    require("data", "probing_gym.sweep", "pandas")
+    import pandas as pd
+
+    listed: Any = [agents] if isinstance(agents, str) or callable(agents) else agents
+    entrants = [enter(*agent) if isinstance(agent, tuple) else enter(agent) for agent in listed]
+    points = grid_options(options, grid)
+    stages = [prepare(Scenario(env_id, point, track, episodes), seed) for point in points]
+    plan = pair_all(stages, entrants, seeds)
+    store = None if out is None else Store(out)
+    results = execute(
+        plan, store, workers=workers, timeout=timeout, backend=backend, address=address
+    )
+    failed = [
+        f"{result.agent} failed on {result.setting.title}: {next(iter(result.failures.values()))}"
+        for result in results
+        if result.failures
+    ]
+    for note in [*plan.notes, *failed]:
+        warnings.warn(note, stacklevel=2)
+    return pd.DataFrame(run_rows(results))

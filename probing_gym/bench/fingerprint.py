@@ -1,0 +1,218 @@
+"""Digests of settings, data, code and files, so that a stored result is never taken for another."""
+
+import ast
+import functools
+import hashlib
+import importlib.machinery
+import importlib.metadata
+import inspect
+import math
+import numbers
+import os
+import pickle
+import sys
+import types
+import uuid
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+DISTRIBUTIONS = {"sklearn": "scikit-learn"}
+LONGEST_SHOWN = 100
+
+
+def digest(value: Any) -> str:
+    """A digest of what `value` holds, which is the same in every process."""
+    hasher = hashlib.sha256()
+    for part in _parts(value, ()):
+        data = part.encode("utf-8", "surrogatepass") if isinstance(part, str) else part
+        hasher.update(len(data).to_bytes(8, "big"))
+        hasher.update(data)
+    return hasher.hexdigest()[:20]
+
+
+def _parts(value: Any, above: tuple[int, ...]) -> Iterator[str | bytes]:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if value is None or isinstance(value, str | bytes | numbers.Number):
+        yield repr(value)
+    elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+        yield from (f"{value.dtype}{value.shape}", value.tobytes())
+    elif id(value) in above:
+        yield "cycle"
+    else:
+        kind, contents = _contents(value)
+        yield f"<{kind}"
+        for entry in contents:
+            yield from _parts(entry, (*above, id(value)))
+        yield ">"
+
+
+def _contents(value: Any) -> tuple[str, list[Any]]:
+    """The kind of a compound value, and what it is made of."""
+    if isinstance(value, Mapping):
+        return "map", sorted(value.items(), key=lambda item: str(item[0]))
+    if isinstance(value, list | tuple):
+        return "list", list(value)
+    if isinstance(value, set | frozenset):
+        return "set", sorted(map(digest, value))
+    if isinstance(value, types.ModuleType):
+        return "module", [value.__name__]
+    if isinstance(value, types.CodeType):
+        return "code", [value.co_code, value.co_consts, value.co_names]
+    if isinstance(value, type | types.FunctionType):
+        return value.__qualname__, _definition(value)
+    if isinstance(value, staticmethod | classmethod):
+        return "method", [value.__func__]
+    if isinstance(value, types.MethodType):
+        return "method", [value.__func__, value.__self__]
+    if isinstance(value, property | functools.cached_property):
+        return "property", [value.fget if isinstance(value, property) else value.func]
+    if type(value).__module__ == "torch" and hasattr(value, "detach"):
+        return "tensor", [value.detach().cpu().numpy()]
+    try:
+        reduced = value.__reduce_ex__(4)
+    except (TypeError, ValueError, RuntimeError, pickle.PicklingError):
+        return "unknown", [uuid.uuid4().hex]  # What cannot be read is never taken to be the same.
+    if isinstance(reduced, str):
+        return "global", [reduced]
+    return "object", [list(part) if isinstance(part, Iterator) else part for part in reduced]
+
+
+def _definition(value: Any) -> list[Any]:
+    """A class or a function: by its file's code where it has one, and else by what it does."""
+    if is_importable(value):
+        return [value.__module__, code_digest(value.__module__)]
+    if isinstance(value, type):
+        own = {
+            name: member
+            for name, member in vars(value).items()
+            if name not in ("__dict__", "__weakref__", "__slotnames__", "__firstlineno__")
+            and not name.startswith(("_abc_", "__dataclass_"))
+        }
+        return [value.__bases__, own]
+    used = {name: value.__globals__.get(name) for name in _names(value.__code__)}
+    closed = inspect.getclosurevars(value).nonlocals
+    return [value.__code__, value.__defaults__, value.__kwdefaults__, used, closed]
+
+
+def _names(code: types.CodeType) -> set[str]:
+    inner = (
+        _names(constant) for constant in code.co_consts if isinstance(constant, types.CodeType)
+    )
+    return set(code.co_names).union(*inner)
+
+
+def is_importable(definition: Any) -> bool:
+    """Whether another process finds this class or function by its name."""
+    found: Any = sys.modules.get(definition.__module__)
+    for name in definition.__qualname__.split("."):
+        found = getattr(found, name, None)
+    return found is definition and definition.__module__ != "__main__"
+
+
+def code_digest(module: str) -> str:
+    """A digest of a module's source, and of all that it imports.
+
+    Its own package, and code that is not installed, count by their text. Other packages count by
+    their version, and so does probing-gym.
+    """
+    package = module.partition(".")[0]
+    found: dict[str, str] = {}
+    waiting = [module]
+    while waiting:
+        name = waiting.pop()
+        top = name.partition(".")[0]
+        if name in found or top in sys.stdlib_module_names or top == "probing_gym":
+            continue
+        path = _source_file(name)
+        if path is None:
+            continue
+        installed = {"site-packages", "dist-packages"} & set(path.parts)
+        if installed and (top != package or top in ("numpy", "torch", "scipy", "sklearn")):
+            found[top] = version_of(top) or ""
+            continue
+        source = path.read_bytes().replace(b"\r\n", b"\n")
+        found[name] = hashlib.sha256(source).hexdigest()
+        if path.suffix == ".py":
+            inside = name if path.stem == "__init__" else name.rpartition(".")[0]
+            waiting += _imports(source, inside)
+    return digest(found)
+
+
+def _source_file(name: str) -> Path | None:
+    """Where a module is, found without running any code."""
+    search, spec = None, None
+    parts = name.split(".")
+    for depth in range(1, len(parts) + 1):
+        loaded = sys.modules.get(".".join(parts[:depth]))
+        spec = getattr(loaded, "__spec__", None) or importlib.machinery.PathFinder.find_spec(
+            ".".join(parts[:depth]), search
+        )
+        if spec is None:
+            return None
+        search = list(spec.submodule_search_locations or [])
+    origin = spec.origin if spec else None
+    return Path(origin) if origin and os.path.isfile(origin) else None
+
+
+@functools.lru_cache(maxsize=256)
+def _imports(source: bytes, inside: str) -> tuple[str, ...]:
+    names = []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            parents = [inside.rsplit(".", node.level - 1)[0]] if node.level else []
+            base = ".".join(filter(None, [*parents, node.module]))
+            names += [base, *(f"{base}.{alias.name}" for alias in node.names)]
+    return tuple(names)
+
+
+@functools.cache
+def version_of(package: str) -> str | None:
+    try:
+        return importlib.metadata.version(DISTRIBUTIONS.get(package, package))
+    except (importlib.metadata.PackageNotFoundError, ValueError):
+        return None
+
+
+def files_digest(options: Mapping[str, Any]) -> str:
+    """A digest of the files that an agent's options name. `save` names an output, not an input."""
+    inputs = [value for name, value in sorted(options.items()) if name != "save"]
+    found = []
+    for path in _files(inputs):
+        with path.open("rb") as stream:
+            found.append((path.name, hashlib.file_digest(stream, "sha256").hexdigest()))
+    return digest(found)
+
+
+def _files(value: Any) -> Iterator[Path]:
+    if isinstance(value, Mapping | list | tuple):
+        for entry in value.values() if isinstance(value, Mapping) else value:
+            yield from _files(entry)
+    elif isinstance(value, str | os.PathLike) and (name := os.fspath(value)):
+        inside = sorted(Path(name).iterdir()) if os.path.isdir(name) else []
+        # Stable-Baselines3 adds ".zip" to the name that it is given.
+        yield from (Path(path) for path in (name, f"{name}.zip", *inside) if os.path.isfile(path))
+
+
+def plain(value: Any) -> Any:
+    """`value` in JSON's terms, for people to read. What is long or opaque becomes a short tag."""
+    if isinstance(value, np.ndarray | np.generic) and value.size <= LONGEST_SHOWN:
+        value = value.tolist()
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return {str(name): plain(entry) for name, entry in value.items()}
+    if isinstance(value, list | tuple) and len(value) <= LONGEST_SHOWN:
+        return [plain(entry) for entry in value]
+    return getattr(value, "__name__", None) or f"{type(value).__name__} {digest(value)[:6]}"

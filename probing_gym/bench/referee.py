@@ -1,0 +1,131 @@
+"""One run: an agent trains if its track allows, and is then scored on streams it has never seen."""
+
+import contextlib
+import itertools
+import math
+import random
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from probing_gym.agent import Agent
+from probing_gym.bench.entrants import Entrant
+from probing_gym.bench.results import PARTS, Curves, Run
+from probing_gym.bench.scenario import Recipe, Stage, Use, seed_for
+from probing_gym.bench.sealed import EpisodeOver, Meter, OneEpisode, SealedEnv, TrainingGround
+from probing_gym.envs.base import PricedEnv
+from probing_gym.errors import InputError, MissingExtraError
+from probing_gym.game import Game
+from probing_gym.scoring import Ledger
+
+
+class Refusal(InputError):
+    """The agent declined the game or its options before the first round."""
+
+
+@dataclass(frozen=True)
+class Job:
+    stage: Stage
+    entrant: Entrant
+    index: int
+
+    def seed(self, use: Use, index: int = 0) -> int:
+        return seed_for(self.stage.setting.seed, self.index, use, index)
+
+
+def play_run(job: Job) -> Run:
+    """Play `job` in this process."""
+    with _repeatable(job.seed(Use.GLOBAL)):
+        started = time.process_time()
+        setting = job.stage.setting
+        practice, scored = job.stage.recipes(job.index, job.entrant.agent_class.action_format)
+        env = scored.make()
+        agent = _make(job, env.game if practice is scored else practice.make().game)
+        bound = agent.regret_bound() if setting.track == "online" else None
+        training = _train(job, agent, practice)
+        if setting.track == "deploy" or training["steps"]:
+            agent.freeze()
+        totals, curves, approximate = np.zeros(4), [], False
+        for episode in range(setting.episodes):
+            if episode and not agent.frozen:
+                agent = _make(job, env.game, episode)
+            ledger = _score(job, agent, env, episode)
+            totals += [*(getattr(ledger, part) for part in PARTS), ledger.comparator.cost]
+            approximate |= ledger.comparator.approximate
+            curves.append(Curves.of(ledger))
+        loss, feature_cost, label_cost, comparator_cost = (totals / setting.episodes).tolist()
+        if not np.isfinite(totals).all():
+            raise RuntimeError("The run's cost is not a finite number.")
+        return Run(
+            index=job.index,
+            rounds=env.game.horizon,
+            loss=loss,
+            feature_cost=feature_cost,
+            label_cost=label_cost,
+            comparator_cost=comparator_cost,
+            comparator=ledger.comparator.kind,
+            approximate=approximate,
+            regret_bound=float(bound) if bound is not None and math.isfinite(bound) else None,
+            training=training,
+            seconds=time.process_time() - started,
+            curves=_mean_curves(curves),
+        )
+
+
+def _make(job: Job, game: Game, episode: int = 0) -> Agent:
+    try:
+        return job.entrant.make(game, job.seed(Use.AGENT, episode))
+    except (InputError, MissingExtraError) as error:
+        raise Refusal(str(error)) from error
+
+
+def _train(job: Job, agent: Agent, recipe: Recipe) -> dict[str, float]:
+    meter, started, count = Meter(), time.process_time(), itertools.count()
+    track = job.stage.setting.track
+    if track != "online":
+        agent.train(
+            TrainingGround(track, recipe, lambda: job.seed(Use.TRAINING, next(count)), meter)
+        )
+    seconds = time.process_time() - started if meter.steps else 0.0
+    return {"steps": meter.steps, "cost": meter.cost, "seconds": seconds}
+
+
+def _score(job: Job, agent: Agent, env: PricedEnv, episode: int) -> Ledger:
+    rules = OneEpisode(env, job.seed(Use.SCORING, episode))
+    with contextlib.suppress(EpisodeOver):
+        agent.play(SealedEnv(rules, job.seed(Use.GLOBAL, 1 + episode)))
+    if not rules.over:
+        raise RuntimeError(
+            f"The agent stopped after {env.ledger.rounds:,} of {env.game.horizon:,} rounds. "
+            "`play` must step until the episode ends."
+        )
+    return env.ledger
+
+
+def _mean_curves(episodes: list[Curves]) -> Curves:
+    def mean(name: str) -> np.ndarray:
+        return np.asarray(np.mean([getattr(curves, name) for curves in episodes], axis=0))
+
+    return Curves(
+        rounds=episodes[0].rounds,
+        regret=mean("regret"),
+        bought=mean("bought").round(4),
+        labels=mean("labels").round(4),
+    )
+
+
+@contextlib.contextmanager
+def _repeatable(seed: int) -> Iterator[None]:
+    """One thread and seeded global generators, so that no result depends on where it was run."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)  # noqa: NPY002

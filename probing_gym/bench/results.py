@@ -1,0 +1,200 @@
+"""What a benchmark finds: a `Run` for each seed, and a `Result` for each agent and setting."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from probing_gym.bench.statistics import Interval, interval, paired_difference
+from probing_gym.errors import InputError
+from probing_gym.scoring import Ledger
+from probing_gym.tasks.arrays import Floats
+
+POINTS = 100
+"""A run keeps its curves at this many evenly spaced rounds."""
+PARTS = ("loss", "feature_cost", "label_cost")
+TRAINING = ("steps", "cost", "seconds")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setting:
+    """The problem that was played. Results are compared only where their `id` is the same."""
+
+    id: str
+    suite: str
+    name: str
+    question: str
+    env_id: str
+    track: str
+    task: str
+    options: Mapping[str, Any]
+    horizon: int
+    episodes: int
+    seed: int
+    features: tuple[str, ...]
+    currency: str
+    rows_repeat: bool
+
+    @property
+    def title(self) -> str:
+        return self.name or with_options(self.task, self.options)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Curves:
+    """An episode's course, in stretches that end at `rounds`."""
+
+    rounds: Floats
+    regret: Floats
+    """The running total."""
+    bought: Floats
+    """Stretches by features: the share of rounds in which each was bought."""
+    labels: Floats
+    """The share of rounds in which a label was bought, or a query spent."""
+
+    @classmethod
+    def of(cls, ledger: Ledger) -> "Curves":
+        points = min(POINTS, ledger.rounds)
+        ends = np.arange(1, points + 1) * ledger.rounds // points
+
+        def shares(flags: Any) -> Floats:
+            return np.array([stretch.mean(axis=0) for stretch in np.split(flags, ends[:-1])])
+
+        return cls(
+            rounds=ends.astype(np.float64),
+            regret=ledger.curve("regret")[ends - 1],
+            bought=shares(ledger.purchases),
+            labels=shares(ledger.labels_bought),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """One seed's totals, in money. In the meta track they are means over its unseen tasks."""
+
+    index: int
+    rounds: int
+    loss: float
+    feature_cost: float
+    label_cost: float
+    comparator_cost: float
+    comparator: str
+    approximate: bool
+    regret_bound: float | None
+    training: Mapping[str, float]
+    """The steps, cost and seconds that were spent before scoring."""
+    seconds: float
+    """The processor time of the whole run."""
+    curves: Curves = field(repr=False)
+
+    @property
+    def total_cost(self) -> float:
+        return self.loss + self.feature_cost + self.label_cost
+
+    @property
+    def cost_per_round(self) -> float:
+        return self.total_cost / self.rounds
+
+    @property
+    def regret(self) -> float:
+        return self.total_cost - self.comparator_cost
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Result:
+    """One agent's runs in one setting. Each figure is a mean over runs, with a 95% interval."""
+
+    agent: str
+    """Its name, with its options."""
+    code: str
+    """A digest of its code."""
+    setting: Setting
+    runs: tuple[Run, ...]
+    failures: Mapping[int, str] = field(default_factory=dict)
+    """Why each failed run failed, by index. Failed runs are in none of the figures."""
+
+    def __repr__(self) -> str:
+        notes = "".join(f"; {note}" for note in self.notes)
+        return (
+            f"{self.agent} on {self.setting.title} ({self.setting.track}, {len(self.runs)} runs): "
+            f"cost per round {self.cost_per_round}, regret {self.regret}{notes}"
+        )
+
+    @property
+    def cost_per_round(self) -> Interval:
+        return interval(run.cost_per_round for run in self.runs)
+
+    @property
+    def regret(self) -> Interval:
+        return interval(run.regret for run in self.runs)
+
+    @property
+    def score(self) -> float:
+        """The comparator's cost as a percentage of the agent's. Past 100, the agent is cheaper."""
+        own = sum(run.total_cost for run in self.runs)
+        return 100 * sum(run.comparator_cost for run in self.runs) / own if own > 0 else np.nan
+
+    @property
+    def spending(self) -> dict[str, float]:
+        """The cost per round, split into `loss`, `feature_cost` and `label_cost`."""
+        return {
+            part: _mean([getattr(run, part) / run.rounds for run in self.runs]) for part in PARTS
+        }
+
+    @property
+    def bought(self) -> dict[str, float]:
+        """For each feature, the share of the last tenth of the rounds in which it was bought."""
+        if not self.runs:
+            return {}
+        shares = []
+        for curves in (run.curves for run in self.runs):
+            last = curves.rounds > 0.9 * curves.rounds[-1]
+            lengths = np.diff(curves.rounds, prepend=0)[last]
+            shares.append(lengths @ curves.bought[last] / lengths.sum())
+        return dict(zip(self.setting.features, np.mean(shares, axis=0).tolist(), strict=True))
+
+    @property
+    def training(self) -> dict[str, float]:
+        """The `steps`, `cost` and `seconds` that a run spent before it was scored."""
+        return {part: _mean([run.training[part] for run in self.runs]) for part in TRAINING}
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know before quoting these figures."""
+        failed = f"{len(self.failures)} of {len(self.failures) + len(self.runs)} runs failed"
+        marks = {
+            failed: bool(self.failures),
+            "rows repeat": self.setting.rows_repeat,
+            "approximate comparator": any(run.approximate for run in self.runs),
+        }
+        return [note for note, holds in marks.items() if holds]
+
+    def difference(self, other: "Result") -> Interval:
+        """This agent's cost per round less the other's, paired on the streams that both played."""
+        if other.setting.id != self.setting.id:
+            raise InputError(
+                "These results differ in their track, task, options or seed, so they cannot be "
+                "paired. Evaluate both agents with the same arguments."
+            )
+        theirs = {run.index: run.cost_per_round for run in other.runs}
+        shared = [run for run in self.runs if run.index in theirs]
+        return paired_difference(
+            (run.cost_per_round for run in shared), (theirs[run.index] for run in shared)
+        )
+
+
+def with_options(name: str, options: Mapping[str, Any]) -> str:
+    """A name followed by its options, as in ``ppo (gamma=0.5)``."""
+    listed = ", ".join(f"{option}={shown(value)}" for option, value in options.items())
+    return f"{name} ({listed})" if options else name
+
+
+def shown(value: Any) -> str:
+    """An option's value as it would be typed."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def _mean(values: list[float]) -> float:
+    return sum(values) / len(values) if values else np.nan

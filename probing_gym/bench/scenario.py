@@ -1,0 +1,171 @@
+"""One problem on one track: its environments, its seeds, and what identifies it."""
+
+import importlib
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from probing_gym import __version__
+from probing_gym.bench.fingerprint import digest, plain
+from probing_gym.bench.results import Setting
+from probing_gym.envs.base import PricedEnv
+from probing_gym.errors import InputError, one_of, whole_number
+from probing_gym.game import ProbingGame
+
+TRACKS = ("online", "meta", "deploy")
+HELD_OUT = 0.3
+META_ROUNDS = 6_000
+"""By default, a run of the meta track is scored on enough tasks to make this many rounds."""
+
+
+class Use(IntEnum):
+    """What a seed is for. The numbers are part of every published result."""
+
+    SCORING = 0
+    TRAINING = 1
+    AGENT = 2
+    SPLIT = 3
+    GLOBAL = 4
+
+
+def seed_for(root: int, run: int, use: Use, index: int = 0) -> int:
+    """A leaf of the one SeedSequence: 63 bits for a stream, and 31 for others' libraries."""
+    sequence = np.random.SeedSequence(root, spawn_key=(run, use, index))
+    bits = 31 if use in (Use.AGENT, Use.GLOBAL) else 63
+    return int(sequence.generate_state(1, np.uint64)[0]) >> (64 - bits)
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """What was asked for. A suite's scenarios have a name and a question."""
+
+    env_id: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+    track: str = "online"
+    episodes: int | None = None
+    suite: str = ""
+    name: str = ""
+    question: str = ""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to make an environment, in any process. `options` hold the task itself."""
+
+    spec: EnvSpec
+    options: Mapping[str, Any]
+
+    def but(self, **changes: Any) -> "Recipe":
+        return Recipe(self.spec, {**self.options, **changes})
+
+    def make(self) -> PricedEnv:
+        gym.registry.setdefault(self.spec.id, self.spec)
+        env = gym.make(self.spec.id, **self.options).unwrapped
+        if not isinstance(env, PricedEnv):
+            raise InputError(f"{self.spec.id} keeps no ledger. Use one of probing-gym's ids.")
+        return env
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A scenario that has been checked, and is ready to play."""
+
+    setting: Setting
+    recipe: Recipe
+
+    def recipes(self, run: int, action_format: str | None) -> tuple[Recipe, Recipe]:
+        """The environments that this run trains on, and is scored on."""
+        recipe = self.recipe.but(action_format=action_format) if action_format else self.recipe
+        if self.setting.track != "deploy":
+            return recipe, recipe
+        training = scored = recipe
+        task, most = recipe.options["task"], recipe.options.get("horizon") or math.inf
+        if task.rows:
+            parts = task.split(HELD_OUT, seed_for(self.setting.seed, run, Use.SPLIT))
+            training, scored = (recipe.but(task=p, horizon=min(most, p.rows)) for p in parts)
+        # With a delay as long as the episode, no label ever arrives.
+        return training, scored.but(delay=scored.options.get("horizon") or self.setting.horizon)
+
+
+def prepare(scenario: Scenario, seed: int) -> Stage:
+    """Check `scenario`, load its task, and work out what identifies its results."""
+    track = one_of("track", scenario.track, TRACKS)
+    spec, preset = _find_spec(scenario.env_id)
+    given = {**preset, **scenario.options}
+    given = {name: value for name, value in given.items() if value is not None}
+    given.pop("render_mode", None)
+    env = Recipe(spec, given).make()
+    task, game = env.task, env.game
+    _check_track(track, env)
+    recipe = Recipe(spec, {**given, "task": task, "task_options": None})
+    options = {name: given[name] for name in sorted(given) if name not in ("task", "horizon")}
+    splits = track == "deploy" and task.rows is not None
+    identity: dict[str, Any] = {
+        "suite": scenario.suite,
+        "name": scenario.name,
+        "env_id": spec.id,
+        "track": track,
+        "task": task.name,
+        "horizon": int(given.get("horizon", task.rows)) if splits else game.horizon,
+        "episodes": _episodes(scenario, game.horizon),
+        "seed": whole_number("seed", seed),
+    }
+    setting = Setting(
+        id=digest([identity, options, task, __version__]),
+        question=scenario.question,
+        options=plain(options),
+        features=game.feature_names if isinstance(game, ProbingGame) else (),
+        currency=game.currency if isinstance(game, ProbingGame) else "",
+        rows_repeat=task.rows_repeat and not splits,
+        **identity,
+    )
+    return Stage(setting, recipe)
+
+
+def _find_spec(env_id: str) -> tuple[EnvSpec, dict[str, Any]]:
+    """The spec of an id, and its options. A registered variant counts as the id that it varies."""
+    module, _, name = str(env_id).rpartition(":")
+    try:
+        importlib.import_module(module or "probing_gym")
+    except ImportError as error:
+        raise InputError(f"Cannot import the module of {env_id!r}: {error}.") from error
+    ours = [s for s in gym.registry.values() if str(s.entry_point).startswith("probing_gym.")]
+    if name not in gym.registry:
+        one_of("environment", name, [spec.id for spec in ours])
+    spec = gym.registry[name]
+    if str(spec.entry_point).startswith("gymnasium."):
+        raise InputError(f"{name} keeps no ledger. Use one of probing-gym's ids.")
+    if spec.additional_wrappers or spec.max_episode_steps:
+        raise InputError(f"{name} has wrappers or a step limit. Wrap it in your agent's `play`.")
+    base = next((s for s in ours if s.entry_point == spec.entry_point and not s.kwargs), spec)
+    return base, dict(spec.kwargs)
+
+
+def _check_track(track: str, env: PricedEnv) -> None:
+    name = env.task.name
+    if env.reward == "dense":
+        raise InputError(
+            "reward='dense' gives hidden losses away, so it is never scored. Leave it out: in "
+            "the meta and deploy tracks, an agent may ask for it while it trains."
+        )
+    if track == "meta" and not env.task.family:
+        raise InputError(
+            f"The meta track needs a family of tasks, such as 'needle', and {name!r} is one task. "
+            "To train on it beforehand, use the deploy track."
+        )
+    if track == "deploy" and env.task.family:
+        raise InputError(f"{name!r} draws a new task at each reset. Use the meta track.")
+
+
+def _episodes(scenario: Scenario, horizon: int) -> int:
+    if scenario.episodes is None:
+        return math.ceil(META_ROUNDS / horizon) if scenario.track == "meta" else 1
+    if scenario.track != "meta":
+        raise InputError("episodes counts the unseen tasks of the meta track. Give more seeds.")
+    return whole_number("episodes", scenario.episodes, low=1)

@@ -1,0 +1,131 @@
+"""The environments that an agent is handed. They lead to no task and no ledger."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NoReturn, Protocol
+from weakref import WeakKeyDictionary
+
+import gymnasium as gym
+
+from probing_gym.bench.scenario import Recipe
+from probing_gym.envs.base import PricedEnv, Step, refuse_reset_options
+from probing_gym.tasks.arrays import Mask, Values
+
+
+class EpisodeOver(gym.error.ResetNeeded):
+    """A step after the one scored episode. It ends the agent's loop, and is no fault."""
+
+
+class Rules(Protocol):
+    env: PricedEnv
+
+    def reset(self) -> Values: ...
+
+    def step(self, action: Any) -> Step: ...
+
+
+# Kept outside the environments, so that none of their attributes leads to what is hidden. This
+# stops accidents. Code in the same process can always cheat on purpose.
+_BEHIND: "WeakKeyDictionary[SealedEnv, Rules]" = WeakKeyDictionary()
+
+
+class SealedEnv(gym.Env[Values, Any]):
+    """Passes resets and steps on to `rules`. A seed given to `reset` changes no stream."""
+
+    def __init__(self, rules: Rules, seed: int) -> None:
+        self.game = rules.env.game
+        self.action_space = self.game.action_space
+        self.observation_space = self.game.observation_space
+        self.action_space.seed(seed)
+        _BEHIND[self] = rules
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Values, dict[str, Any]]:
+        refuse_reset_options(options)
+        super().reset(seed=None if seed is None else int(seed))
+        return _BEHIND[self].reset(), {}
+
+    def step(self, action: Any) -> Step:
+        return _BEHIND[self].step(action)
+
+    def action_masks(self) -> Mask:
+        return _BEHIND[self].env.action_masks()
+
+    def render(self) -> None:
+        return None
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("This environment cannot be copied, since a copy would show the future.")
+
+
+class OneEpisode:
+    """The scored episode. It starts once: every reset shows the latest observation again."""
+
+    def __init__(self, env: PricedEnv, seed: int) -> None:
+        self.env = env
+        self.over = False
+        self._latest, _ = env.reset(seed=seed)
+
+    def reset(self) -> Values:
+        return self._latest.copy()
+
+    def step(self, action: Any) -> Step:
+        if self.over:
+            raise EpisodeOver("The scored episode has ended, and there is no other.")
+        step = self.env.step(action)
+        self._latest, self.over = step[0].copy(), step[2]
+        return step
+
+
+@dataclass
+class Meter:
+    """What training has used so far. The cost is what its rewards charged."""
+
+    steps: int = 0
+    cost: float = 0.0
+
+
+class Practice:
+    """Any number of training episodes, on the streams that follow from `seed`."""
+
+    def __init__(self, env: PricedEnv, seed: int, meter: Meter) -> None:
+        self.env, self._meter = env, meter
+        self._first_seed: int | None = seed
+
+    def reset(self) -> Values:
+        seed, self._first_seed = self._first_seed, None
+        return self.env.reset(seed=seed)[0]
+
+    def step(self, action: Any) -> Step:
+        step = self.env.step(action)
+        self._meter.steps += 1
+        self._meter.cost -= step[1]
+        return step
+
+
+_GROUNDS: "WeakKeyDictionary[TrainingGround, tuple[Recipe, Callable[[], int], Meter]]" = (
+    WeakKeyDictionary()
+)
+
+
+class TrainingGround:
+    """The `Training` that an agent gets in the meta and deploy tracks."""
+
+    def __init__(
+        self, track: str, recipe: Recipe, next_seed: Callable[[], int], meter: Meter
+    ) -> None:
+        self.track = track
+        _GROUNDS[self] = recipe, next_seed, meter
+
+    def make_env(self, *, reward: str = "sealed") -> gym.Env[Any, Any]:
+        recipe, next_seed, meter = _GROUNDS[self]
+        return SealedEnv(
+            Practice(recipe.but(reward=reward).make(), next_seed(), meter), next_seed()
+        )
+
+    def make_vec_env(self, n_envs: int, *, reward: str = "sealed") -> Any:
+        from probing_gym.bench.sealed_vector import SealedVecEnv
+
+        recipe, next_seed, meter = _GROUNDS[self]
+        return SealedVecEnv(recipe.but(reward=reward), n_envs, next_seed(), meter)
