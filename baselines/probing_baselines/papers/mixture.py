@@ -9,8 +9,6 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
-
 from probing_baselines.papers.covers import check_size, cover
 from probing_baselines.papers.experts import Experts
 from probing_baselines.papers.weights import Rates, Weights, chosen_rates, draw, switch
