@@ -1,0 +1,63 @@
+"""Good online learners that buy the same features in every round."""
+
+from typing import Any
+
+import numpy as np
+
+from probing_baselines.references.learner import Learner, too_wide
+from probing_gym.agent import ProbingAgent
+from probing_gym.game import Feedback, Game, ProbingGame, Seen
+from probing_gym.tasks.arrays import Floats, Mask
+
+
+class _FixedSubset(ProbingAgent):
+    def __init__(self, game: Game, seed: int | None = None) -> None:
+        super().__init__(game, seed)
+        self._mask = self._subset() | self.game.features.context
+        self._learner = Learner(self.game)
+
+    @classmethod
+    def check(cls, game: Game) -> str | None:
+        return too_wide(game.n_columns) if isinstance(game, ProbingGame) else super().check(game)
+
+    def _subset(self) -> Mask:
+        raise NotImplementedError
+
+    def probe(self, seen: Seen) -> Mask:
+        return self._mask
+
+    def predict(self, seen: Seen) -> Any:
+        return self._learner.predict(seen)
+
+    def weights(self, seen: Seen) -> Floats:
+        return self._learner.weights(self._mask)
+
+    def wants_label(self, seen: Seen) -> bool:
+        wanted = self._learner.label_pays(seen.round, self._mask)
+        if wanted:
+            self._learner.bought_label(seen.round)
+        return wanted
+
+    def learn(self, feedback: Feedback) -> None:
+        self._learner.learn(feedback)
+
+    def freeze(self) -> None:
+        self._learner.refit()
+        super().freeze()
+
+
+class BuyAll(_FixedSubset):
+    """Buys every feature. Under limits, it buys each in index order that still fits."""
+
+    def _subset(self) -> Mask:
+        held = np.zeros(self.game.n_features, dtype=bool)
+        while (addable := self.game.limits.addable(held)).any():
+            held[addable.argmax()] = True
+        return held
+
+
+class BuyNothing(_FixedSubset):
+    """Buys no feature, and predicts from the labels so far and any free context."""
+
+    def _subset(self) -> Mask:
+        return np.zeros(self.game.n_features, dtype=bool)

@@ -1,0 +1,134 @@
+"""What buy-all, buy-nothing and thrifty share: all but the choice of features."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from probing_baselines.references.cases import Cases
+from probing_baselines.references.drift import DriftAlarm
+from probing_baselines.references.model import Model, fit_model
+from probing_gym.game import Feedback, ProbingGame, Seen
+from probing_gym.game.codecs import WeightsCodec
+from probing_gym.tasks.arrays import Floats, Mask
+
+MEMORY = 20_000
+"""The most cases that are remembered, if they have no more than `MEMORY_VALUES` values in all."""
+MEMORY_VALUES = 4_000_000
+GROWTH = 0.06
+"""The model is fitted again whenever the cases have grown by this share."""
+CHECKS = 0.2
+"""Spot checks come at this many times √(stake / (label price · rounds so far)) a round."""
+MAX_COLUMNS = 1_000
+
+
+class Learner:
+    """Remembers labelled cases, predicts from them, and forgets them when the world changes."""
+
+    def __init__(self, game: ProbingGame, cases: Cases | None = None) -> None:
+        self.game = game
+        self._forget()
+        if cases is not None:
+            self._fit(cases)
+
+    def _forget(self) -> None:
+        self.model: Model | None = None
+        self._fresh: list[Feedback] = []
+        self._alarm = DriftAlarm(self.game.horizon)
+        self._risks: dict[bytes, float] = {}
+        self._awaited = 0  # Labels that are paid for and have not come yet.
+        self._last_label = 0
+
+    @property
+    def count(self) -> int:
+        """The cases remembered."""
+        return len(self._fresh) + (self.model.count if self.model else 0)
+
+    def learn(self, feedback: Feedback) -> bool:
+        """Take in a label. True if it showed that the world has changed."""
+        _, values, mask, label = feedback
+        self._awaited = max(self._awaited - 1, 0)
+        changed = bool(self.model and self._alarm.rings(self.model.missed(values, mask, label)))
+        if changed:
+            self._forget()
+        self._fresh.append(feedback)
+        if len(self._fresh) >= GROWTH * self.count:
+            self.refit()
+        return changed
+
+    def refit(self) -> None:
+        """Bring the model up to date with every label so far."""
+        if self._fresh:
+            cases, self._fresh = Cases.of(self.game, self._fresh), []
+            self._fit(self.model.cases.followed_by(cases) if self.model else cases)
+
+    def _fit(self, cases: Cases) -> None:
+        most = min(MEMORY, MEMORY_VALUES // self.game.n_columns)
+        self.model = fit_model(self.game, cases.rows(slice(-most, None)))
+        self._risks = {}
+
+    def predict(self, seen: Seen) -> Any:
+        """The prediction with the least expected loss. Before any label, all are equally likely."""
+        game = self.game
+        if self.model:
+            return self.model.predict(seen.values, seen.mask)
+        matrix = getattr(game.loss, "matrix", np.zeros((1, 1)))
+        return int(matrix.sum(axis=0).argmin()) if game.classes else sum(game.label_range) / 2
+
+    def weights(self, mask: Mask) -> Floats:
+        """The linear game's weights for the features in `mask`."""
+        codec, features = self.game.codec, self.game.features
+        assert isinstance(codec, WeightsCodec)
+        weights = codec.centre
+        if self.model:
+            fit = self.model.fit(mask | features.context)
+            weights = fit.weights[:, 0] + fit.intercept * features.constant
+        return weights.clip(codec.centre - codec.reach, codec.centre + codec.reach)
+
+    def label_pays(self, now: int, mask: Mask) -> bool:
+        """Whether a label is worth its price in round `now`, to one who predicts from `mask`.
+
+        With n labels, k fitted numbers add about k/n to the cost of errors. One more label
+        therefore saves k/n² of that cost in each round that is left.
+        """
+        game = self.game
+        left, count = game.horizon - now - 1 - game.delay, self.count + self._awaited
+        if left <= 0:
+            return False
+        fitted = 1 + int((game.features.columns(mask) & ~game.features.constant).sum())
+        fitted *= max(len(game.classes) - 1, 1)
+        saving = left * self._risk(mask) * fitted / (count + 1) ** 2
+        return saving >= game.label_price or self._check_is_due(now, left)
+
+    def _risk(self, mask: Mask) -> float:
+        """The cost of errors, which a few lucky labels cannot talk down to nothing."""
+        key = mask.tobytes()
+        if key not in self._risks:
+            blind = self.game.error_cost * self.game.loss.bound / (2 if self.game.classes else 12)
+            known, count = (self.model.risk(mask), self.model.count) if self.model else (0.0, 0)
+            self._risks[key] = known + blind / (count + 1) ** (1 if self.game.classes else 2)
+        return self._risks[key]
+
+    def _check_is_due(self, now: int, left: int) -> bool:
+        """Only labels can show a change, so a few are bought ever more rarely."""
+        stake, price = self._risk(self.game.features.context), self.game.label_price
+        if left * stake < 50 * price:  # Too late to notice a change, learn again and profit.
+            return False
+        if self._alarm.suspicious and not self._awaited:
+            return True
+        return CHECKS * (now - self._last_label) * math.sqrt(stake) > math.sqrt(price * now)
+
+    def bought_label(self, now: int) -> None:
+        """Note that round `now`'s label is on its way."""
+        self._awaited += 1
+        self._last_label = now
+
+
+def too_wide(columns: int) -> str | None:
+    """Why a learner cannot take this many columns, if it cannot."""
+    if columns <= MAX_COLUMNS:
+        return None
+    return (
+        f"it keeps the covariance of at most {MAX_COLUMNS:,} columns, and this task has "
+        f"{columns:,}. Use fewer features."
+    )

@@ -1,0 +1,41 @@
+"""Ridge regression that sets its own penalties, so that it has nothing to tune."""
+
+import numpy as np
+
+from probing_gym.tasks.arrays import Floats
+
+STEPS = 6
+POOLING = 1.0
+"""How many columns' worth of evidence pulls each column's penalty towards the common one."""
+
+
+def penalties(inputs: Floats, cross: Floats, outputs: Floats, counts: Floats) -> Floats:
+    """What to add to each input's variance: little for inputs that clearly matter.
+
+    The weights have normal priors, whose variances follow MacKay's (1992) evidence updates.
+
+    Args:
+        inputs: the covariance of the inputs.
+        cross: their covariance with the outputs.
+        outputs: the covariance of the outputs.
+        counts: the rows in which each input was seen.
+    """
+    total, width = float(outputs.trace()), len(inputs)
+    # Halfway to the mean variance: a column that is nearly always 0 is not blown up.
+    spread = (inputs.diagonal() + inputs.trace() / max(width, 1)) / 2 + 1e-12
+    if total <= 0 or not width:
+        return spread
+    repeats = max(len(outputs) - 1, 1)
+    guess = total / (2 * width)  # Before any data: the inputs explain half, in equal shares.
+    prior, noise = np.full(width, guess), total / 2
+    for _ in range(STEPS):
+        penalty = spread * (noise / (prior * counts) + 1e-9)
+        inverse = np.linalg.inv(inputs + np.diag(penalty))
+        weights = inverse @ cross
+        determined = np.maximum(1 - penalty * inverse.diagonal(), 0) * repeats
+        sizes = spread * (weights**2).sum(axis=1) * repeats
+        common = (sizes.sum() + guess) / (determined.sum() + 1)
+        prior = (sizes + POOLING * common) / (determined + POOLING)
+        noise = max(total - float((weights * cross).sum()), 0) + total / counts.max() ** 2
+    result: Floats = spread * (noise / (prior * counts) + 1e-9)
+    return result
