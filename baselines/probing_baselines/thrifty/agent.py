@@ -1,0 +1,37 @@
+"""The one name under which thrifty plays every game."""
+
+from typing import Any
+
+from probing_baselines.references.learner import too_wide
+from probing_baselines.thrifty.probing import ThriftyProber
+from probing_gym.agent import Agent
+from probing_gym.game import Game, ProbingGame
+from probing_gym.tasks.arrays import Values
+
+
+class Thrifty(Agent):
+    """Buys a feature, a label or a query only while it may pay for itself.
+
+    It takes time polynomial in the number of features and has no options. It assumes that rounds
+    are independent draws between rare changes, so it has no bound against an adversary.
+    """
+
+    def __init__(self, game: Game, seed: int | None = None) -> None:
+        super().__init__(game, seed)
+        player = ThriftyProber
+        self._player: Agent = player(game, int(self.rng.integers(2**63)))
+
+    @classmethod
+    def check(cls, game: Game) -> str | None:
+        return too_wide(game.n_columns) if isinstance(game, ProbingGame) else None
+
+    def act(self, obs: Values, reward: float) -> Any:
+        self._player.game = self.game  # `play` may have moved on to another episode's game.
+        return self._player.act(obs, reward)
+
+    def finish(self, obs: Values, reward: float) -> None:
+        self._player.finish(obs, reward)
+
+    def freeze(self) -> None:
+        self._player.freeze()
+        super().freeze()

@@ -1,0 +1,159 @@
+"""What any subset of the features is worth, read off the model's covariances.
+
+A subset's *information* is -log(1 - R²): one number for a numeric label, and one for each pair
+of classes. Whatever the units, a useless column seen n times seems to add about 1/n to it.
+"""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from probing_baselines.references.model import ClassModel, Model, NumberModel
+from probing_gym.tasks.arrays import Floats, Mask
+
+DOUBT = 2.0
+"""Each column gives up this many times 1/n: once for flattering the fit, once for its error."""
+SHRINK = 0.5
+"""Each column's variance grows by this many rows' worth, so that few rows give a sound inverse."""
+
+
+class Appraisal(ABC):
+    """Information, and the cost of errors that goes with it."""
+
+    def __init__(self, model: Model, covariance: Floats, contrasts: Floats) -> None:
+        self.model, self.features = model, model.game.features
+        counts = np.maximum(model.counts, 1)
+        padding = np.where(model.varying, model.inputs.diagonal() * self._shrink(counts), 1.0)
+        self._covariance = covariance + np.diag(padding)
+        self._contrasts = contrasts * model.varying[:, None]
+        self._known: dict[bytes, tuple[Floats, Floats]] = {}
+        columns = [np.array(feature.columns) for feature in self.features]
+        widths = np.array([len(own) for own in columns])
+        self._by_width = [
+            (same, np.array([columns[index] for index in same]))
+            for same in (np.flatnonzero(widths == width) for width in np.unique(widths))
+        ]
+        # The columns of a category sum to 1, so one of them is redundant.
+        free = np.maximum(widths - [len(feature.categories) > 2 for feature in self.features], 1)
+        self.chance_gain: Floats = free / counts[[own[0] for own in columns]]
+        """The information that each feature would seem to add if it were useless."""
+
+    def _shrink(self, counts: Floats) -> Floats:
+        return SHRINK / counts
+
+    def information(self, mask: Mask) -> Floats:
+        """The information in `mask`, less what is put down to chance."""
+        return self._appraise(mask)[0]
+
+    def flipped(self, mask: Mask) -> Floats:
+        """Row j: the information once feature j is added to `mask`, or taken out of it."""
+        return self._appraise(mask)[1]
+
+    def _appraise(self, mask: Mask) -> tuple[Floats, Floats]:
+        key = mask.tobytes()
+        if key not in self._known:
+            signal, changes = self._signals(mask)
+            sign = np.where(mask, -1.0, 1.0)[:, None]
+            chance = self.chance_gain[:, None]
+            doubt = self.chance_gain[mask].sum()
+            self._known[key] = (
+                self._information(signal) - DOUBT * doubt,
+                self._information(signal + sign * changes) - DOUBT * (doubt + sign * chance),
+            )
+        return self._known[key]
+
+    def _signals(self, mask: Mask) -> tuple[Floats, Floats]:
+        """δᵀC⁻¹δ on `mask` for each contrast δ, and by how much each flip changes it."""
+        held = np.flatnonzero(self.features.columns(mask))
+        rows = self._covariance[held]
+        inverse = np.linalg.inv(rows[:, held])
+        weights = inverse @ self._contrasts[held]
+        # The sweep operator: a flip changes the signal by vᵀM⁻¹v, on the feature's own columns.
+        matrix = self._covariance - rows.T @ inverse @ rows
+        vectors = self._contrasts - rows.T @ weights
+        matrix[held[:, None], held], vectors[held] = inverse, weights
+        changes = np.empty((len(mask), vectors.shape[1]))
+        for features, columns in self._by_width:
+            blocks, own = matrix[columns[:, :, None], columns[:, None]], vectors[columns]
+            solved = own / blocks if columns.shape[1] == 1 else np.linalg.solve(blocks, own)
+            changes[features] = (own * solved).sum(axis=1)
+        return (weights * self._contrasts[held]).sum(axis=0), changes
+
+    @abstractmethod
+    def _information(self, signal: Floats) -> Floats: ...
+
+    @abstractmethod
+    def risk(self, information: Floats) -> Any:
+        """What errors cost in a round, for one row of information or for each of many."""
+
+    def cost(self, mask: Mask) -> float:
+        """The cost of a round in which `mask` is bought: its bill and its errors."""
+        return float(self.features.cost(mask) + self.risk(self.information(mask)))
+
+
+class NumberAppraisal(Appraisal):
+    def __init__(self, model: NumberModel) -> None:
+        super().__init__(model, model.inputs, model.cross / np.sqrt(model.outputs.item() or 1.0))
+        self._blind, self._power = model.loss_curve
+
+    def _shrink(self, counts: Floats) -> Floats:
+        return SHRINK / counts**2 + 1e-9
+
+    def _information(self, signal: Floats) -> Floats:
+        return -np.log(np.maximum(1 - signal, 1e-12))
+
+    def risk(self, information: Floats) -> Any:
+        return self._blind * np.exp(-self._power * np.maximum(information[..., 0], -1))
+
+
+class ClassAppraisal(Appraisal):
+    """The signal of a pair of classes is the squared Mahalanobis distance between them."""
+
+    def __init__(self, model: ClassModel) -> None:
+        self._shares = shares = model.target_mean
+        self._first, self._second = first, second = np.triu_indices(len(shares), 1)
+        centres = model.cross / shares
+        within = model.inputs - centres @ model.cross.T
+        super().__init__(model, within, centres[:, first] - centres[:, second])
+        self._scale = 1 / shares[first] + 1 / shares[second]
+        # What it costs to treat a case of one class (the row) as if it were of another.
+        mistaken = model.costs[:, model.costs.argmin(axis=1)]
+        self._stakes = mistaken - mistaken.diagonal()[:, None]
+
+    def _information(self, signal: Floats) -> Floats:
+        return np.log1p(np.maximum(signal, 0) / self._scale)
+
+    def risk(self, information: Floats) -> Any:
+        return self.risk_at(self.separation(information), self._shares)
+
+    def separation(self, information: Floats) -> Floats:
+        """The squared distance between each pair of classes that `information` stands for."""
+        return self._scale * np.expm1(information.clip(0, 30))
+
+    def risk_at(self, separation: Floats, chances: Floats) -> Any:
+        """The cost of errors between normal classes that are this likely, and this far apart.
+
+        It is the Bayes risk for two classes, with a logistic curve for the normal one. Among
+        more, a case's odds of being taken for each other class are added up.
+        """
+        count = len(chances)
+        distance = np.full((*separation.shape[:-1], count, count), 1e-6)
+        distance[..., self._first, self._second] += np.sqrt(separation)
+        distance[..., self._second, self._first] = distance[..., self._first, self._second]
+        exposure = np.log(chances[:, None] * self._stakes / (self._stakes.max() or 1.0) + 1e-12)
+        margin = distance / 2 + (exposure - exposure.T) / np.maximum(distance, LEAST)
+        odds = np.exp(-1.7 * margin.clip(-100, 100))
+        odds[..., range(count), range(count)] = 1.0
+        return ((odds * self._stakes).sum(axis=-1) / odds.sum(axis=-1)) @ chances
+
+
+LEAST = 1e-6
+
+
+def appraise(model: Model) -> Appraisal:
+    """The appraisal that suits `model`."""
+    if isinstance(model, ClassModel):
+        return ClassAppraisal(model)
+    assert isinstance(model, NumberModel)
+    return NumberAppraisal(model)

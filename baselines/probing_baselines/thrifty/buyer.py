@@ -1,0 +1,116 @@
+"""One learner and its shopping list, revised as the labels come in."""
+
+import numpy as np
+
+from probing_baselines.references.cases import Cases
+from probing_baselines.references.learner import Learner
+from probing_baselines.thrifty.appraisal import appraise
+from probing_baselines.thrifty.branching import LEAST_CASES, Fork, find_fork
+from probing_baselines.thrifty.optimism import baskets, contenders
+from probing_baselines.thrifty.search import Search
+from probing_baselines.thrifty.stopping import Ladder
+from probing_gym.game import ProbingGame, Seen
+from probing_gym.tasks.arrays import Mask
+
+REVIEW = 1.12
+"""The list is revised whenever the cases have grown by this factor."""
+WARM = 25
+
+
+class Buyer:
+    """Decides for the cases that reach it: a `share` of all, which hold `given` already."""
+
+    def __init__(
+        self, game: ProbingGame, given: Mask, share: float = 1.0, cases: Cases | None = None
+    ) -> None:
+        self.game, self.given, self.share = game, given, share
+        self.learner = Learner(game, cases)
+        self.best = given
+        """The subset that seems to cost least."""
+        self.contenders = game.limits.addable(given)
+        """The other features that may yet prove worth their price."""
+        self.ladder: Ladder | None = None
+        self.fork: Fork | None = None
+        self.branches: list[Buyer] = []
+        self._baskets = baskets(game, given, [], np.flatnonzero(self.contenders).tolist())
+        self._turn = 0
+        self._learnt = self.learner.count
+        self._next_review = 3.0
+        self._next_fork = max(2.0 * LEAST_CASES + 10, 1.5 * self._learnt)
+
+    def basket(self) -> Mask:
+        """What to buy in a round that will be learnt from."""
+        return self._baskets[self._turn % len(self._baskets)]
+
+    def take_basket(self) -> Mask:
+        """`basket`, moving on to the next if the limits call for several."""
+        basket = self.basket()
+        self._turn += 1
+        return basket
+
+    def note_label(self, now: int) -> None:
+        """Count a label that the learner took in round `now`, and review if that is due."""
+        self._learnt += 1
+        if self._learnt >= self._next_review:
+            self.review(now)
+
+    def review(self, now: int) -> None:
+        """Choose the best subset and its contenders afresh."""
+        game = self.game
+        self.learner.refit()
+        if (model := self.learner.model) is None:
+            return
+        self._next_review = self._learnt + (REVIEW - 1) * model.count
+        search = Search(appraise(model), self.given)
+        starts = [self.best]
+        watched = self.best | self.contenders
+        if model.count > 2 * game.features.columns(watched).sum():
+            starts.append(watched)
+        self.best = search.best(starts)
+        self.contenders = contenders(search, self.best, (game.horizon - now) * self.share)
+        if len(model.outputs) < 2 and game.classes or not model.outputs.any():
+            self.contenders = self.contenders | watched & ~self.best
+        self._fill_baskets(search)
+        if (
+            game.protocol == "sequential"
+            and game.classes
+            and model.count >= WARM * len(model.outputs)
+        ):
+            self.ladder = Ladder(search, self.best)
+        if self._learnt >= self._next_fork:
+            self._next_fork = 1.5 * self._learnt
+            self._try_fork(search, now)
+
+    def _fill_baskets(self, search: Search) -> None:
+        appraisal = search.appraisal
+        useful_first = (-appraisal.risk(appraisal.flipped(self.best))).argsort(kind="stable")
+        unseen_first = appraisal.model.cases.masks.sum(axis=0).argsort(kind="stable")
+        self._baskets = baskets(
+            self.game,
+            self.given,
+            useful_first[self.best[useful_first]].tolist(),
+            unseen_first[self.contenders[unseen_first]].tolist(),
+        )
+        self._turn = 0
+
+    def _try_fork(self, search: Search, now: int) -> None:
+        game, cases = self.game, search.appraisal.model.cases
+        candidates = self.given.copy()
+        if game.protocol == "sequential":
+            candidates |= game.limits.addable(self.given)
+            if self.ladder:  # Such a test was bought for the hard cases, which are no fair sample.
+                candidates[self.ladder.tests] &= (
+                    cases.masks[:, self.ladder.tests].mean(axis=0) > 0.9
+                )
+        self.fork = find_fork(search, self.best, candidates)
+        if self.fork:
+            given, sides = (
+                self.given | game.features.mask([self.fork.feature]),
+                self.fork.divide(cases),
+            )
+            total = sum(len(side.labels) for side in sides)
+            for side in sides:
+                self.branches.append(
+                    Buyer(game, given, self.share * len(side.labels) / total, side)
+                )
+                self.branches[-1].review(now)

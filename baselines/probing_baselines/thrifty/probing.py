@@ -1,0 +1,81 @@
+"""Thrifty in the probing games."""
+
+from typing import Any
+
+import numpy as np
+
+from probing_baselines.thrifty.buyer import Buyer
+from probing_gym.agent import ProbingAgent, Purchase
+from probing_gym.game import Feedback, Game, Seen
+from probing_gym.tasks.arrays import Floats, Mask
+
+
+class ThriftyProber(ProbingAgent):
+    """Sends each case down a tree of buyers, which is a single buyer until a fork pays."""
+
+    def __init__(self, game: Game, seed: int | None = None) -> None:
+        super().__init__(game, seed)
+        self._root = Buyer(self.game, self.game.features.context)
+        self._buyer: Buyer | None = None  # This round's, once the forks are passed.
+        self._studying = False  # Whether this round's label will be seen.
+        self._bought = self._root.given
+
+    def probe(self, seen: Seen) -> Purchase:
+        self._buyer, self._studying = None, False
+        return self.probe_more(seen)
+
+    def probe_more(self, seen: Seen) -> Purchase:
+        if self._buyer is None:
+            buyer = self._reach(seen.values, seen.mask)
+            if buyer.fork:
+                return [buyer.fork.feature]
+            self._buyer, self._bought = buyer, self._first_purchase(buyer, seen.round)
+            if (self._bought & ~seen.mask).any():
+                return self._bought
+        ladder = self._buyer.ladder
+        return ladder.next_test(seen) if ladder else ()
+
+    def _first_purchase(self, buyer: Buyer, now: int) -> Mask:
+        """Contenders are worth buying only in a round whose label will be seen."""
+        self._studying = not self.frozen and (
+            not self.game.labels_cost or buyer.learner.label_pays(now, buyer.basket())
+        )
+        wanted = buyer.take_basket() if self._studying else buyer.best
+        if buyer.ladder and not (self._studying and self.game.labels_cost):
+            return wanted & ~buyer.best
+        return wanted
+
+    def _reach(self, values: Floats, mask: Mask) -> Buyer:
+        """The last buyer that these values lead to."""
+        buyer = self._root
+        while buyer.fork and mask[buyer.fork.feature]:
+            buyer = buyer.branches[int(buyer.fork.side(values / self.game.features.magnitude))]
+        return buyer
+
+    def predict(self, seen: Seen) -> Any:
+        return (self._buyer or self._root).learner.predict(seen)
+
+    def weights(self, seen: Seen) -> Floats:
+        return (self._buyer or self._root).learner.weights(self._bought)
+
+    def wants_label(self, seen: Seen) -> bool:
+        if self._studying and self._buyer:
+            self._buyer.learner.bought_label(seen.round)
+        return self._studying
+
+    def learn(self, feedback: Feedback) -> None:
+        buyer = self._reach(feedback.values, feedback.mask)
+        if buyer.fork:  # A late label, of a round from before the fork.
+            return
+        if buyer.learner.learn(feedback):
+            self._root = Buyer(self.game, self.game.features.context)
+        else:
+            buyer.note_label(feedback.round)
+
+    def freeze(self) -> None:
+        buyers = [] if self.frozen else [self._root]
+        for buyer in buyers:
+            if not buyer.fork:
+                buyer.review(self.game.horizon)
+            buyers += buyer.branches
+        super().freeze()

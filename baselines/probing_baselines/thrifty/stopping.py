@@ -1,0 +1,55 @@
+"""In the sequential game: order the tests, and stop once the case is clear enough."""
+
+import numpy as np
+
+from probing_baselines.references.model import ClassModel
+from probing_baselines.thrifty.appraisal import ClassAppraisal
+from probing_baselines.thrifty.search import Search
+from probing_gym.game import Seen
+from probing_gym.tasks.arrays import Mask
+
+RESERVES = 4
+"""How many tests beyond the best subset are kept ready for cases that stay in doubt."""
+TEMPER = 1.0
+
+
+class Ladder:
+    """Tests in order of value for money: those of the `best` subset, and then some reserves."""
+
+    def __init__(self, search: Search, best: Mask) -> None:
+        appraisal = search.appraisal
+        assert isinstance(appraisal, ClassAppraisal)
+        self._appraisal = appraisal
+        self.tests: list[int] = []
+        held = search.given.copy()
+        rungs = [held.copy()]
+        for _ in range((best & ~held).sum() + RESERVES):
+            gains = appraisal.risk(appraisal.information(held)) - appraisal.risk(
+                appraisal.flipped(held)
+            )
+            prices = search.flip_bills(held) - search.features.cost(held)
+            choices = best & ~held
+            if not choices.any():
+                choices = search.limits.addable(held) & (gains > 0)
+            if not choices.any():
+                break
+            worth = gains / np.maximum(prices + 1e-9 * np.abs(gains), 1e-300)
+            self.tests.append(int(np.where(choices, worth, -np.inf).argmax()))
+            held[self.tests[-1]] = True
+            rungs.append(held.copy())
+        self._bills = search.features.cost(np.array(rungs))
+        self._separations = appraisal.separation(np.array([*map(appraisal.information, rungs)]))
+
+    def next_test(self, seen: Seen) -> list[int]:
+        """The next test, if it or any run of those that follow is expected to pay. Else nothing."""
+        model = self._appraisal.model
+        assert isinstance(model, ClassModel)
+        missing = np.flatnonzero(~seen.mask[self.tests])
+        if not len(missing):
+            return []
+        rung = missing[0]
+        chances = model.chances(seen.values, seen.mask) ** TEMPER
+        chances /= chances.sum()
+        further = np.maximum(self._separations[rung:] - self._separations[rung], 0)
+        costs = self._bills[rung:] + self._appraisal.risk_at(further, chances)
+        return [self.tests[rung]] if costs.argmin() else []
