@@ -33,6 +33,7 @@ def make_vec_env(env_id: str, n_envs: int = 1, seed: int | None = None, **option
     else:
         envs = gym.make_vec(env_id, count, **{**options, **same_step})
     adapter = VecMonitor(Adapter(envs))
+    adapter.metadata["render_fps"] = envs.metadata["render_fps"]  # For VecVideoRecorder.
     if seed is not None:
         adapter.seed(seed)
     return adapter
@@ -44,7 +45,6 @@ class Adapter(VecEnv):
     def __init__(self, envs: gym.vector.VectorEnv[Any, Any, Any]) -> None:
         self._envs = envs
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
-        self.metadata["render_fps"] = envs.metadata["render_fps"]
 
     def reset(self) -> np.ndarray:
         if any(self._options):
@@ -66,7 +66,9 @@ class Adapter(VecEnv):
         if "final_obs" in info:
             for index in np.flatnonzero(dones):
                 totals = info["final_info"] if ended[index] else {}
-                infos[index] = {name: float(totals[name][index]) for name in TOTALS if name in totals}
+                infos[index] = {
+                    name: float(totals[name][index]) for name in TOTALS if name in totals
+                }
                 infos[index]["terminal_observation"] = info["final_obs"][index]
                 infos[index]["TimeLimit.truncated"] = not ended[index]
         return np.ascontiguousarray(obs), rewards.astype(np.float32), dones, infos
@@ -79,7 +81,9 @@ class Adapter(VecEnv):
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         if isinstance(self._envs, SyncVectorEnv):
-            return [self._envs.envs[i].get_wrapper_attr(attr_name) for i in self._get_indices(indices)]
+            return [
+                self._envs.envs[i].get_wrapper_attr(attr_name) for i in self._get_indices(indices)
+            ]
         is_space = attr_name in ("action_space", "observation_space")
         shared = getattr(self._envs, f"single_{attr_name}" if is_space else attr_name)
         return [shared for _ in self._get_indices(indices)]

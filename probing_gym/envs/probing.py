@@ -55,7 +55,8 @@ class ProbingEnv(PricedEnv):
             setting["label_price"] = self._label_price
         self.task = task = make_task(Task, task, task_options, setting)
         features = task.features.repriced(prices, amount("price_scale", price_scale))
-        limits = Limits(features, max_features, allowed_subsets, budget)
+        cap = task.max_features if max_features is None else max_features
+        limits = Limits(features, cap, allowed_subsets, budget)
         self.game = game = ProbingGame(
             protocol=self.protocol,
             horizon=task.horizon(horizon),

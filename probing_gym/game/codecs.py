@@ -48,7 +48,7 @@ class Codec(ABC):
 
     @abstractmethod
     def check_batch(self, actions: Any, count: int) -> Array:
-        """`count` actions, one a row, as an array with one action a column."""
+        """`count` actions, one a row, as a new array with one action a column."""
 
     @abstractmethod
     def wanted(self, action: Array) -> Mask: ...
@@ -185,8 +185,8 @@ class BoxCodec(Codec):
         shape = (count, *self.shape)
         ready = type(actions) is np.ndarray and actions.dtype is FLOAT32
         if ready and actions.shape == shape and math.isfinite(np.vdot(actions, actions)):
-            return actions.T  # type: ignore[no-any-return]
-        return self._converted(actions, shape).T
+            return actions.T.copy()  # type: ignore[no-any-return]
+        return self._converted(actions, shape).T.copy()
 
     def _converted(self, action: Any, shape: tuple[int, ...]) -> Array:
         # An entry past ±1 counts as ±1. Only what float32 cannot hold is cut here.

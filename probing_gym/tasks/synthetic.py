@@ -82,7 +82,7 @@ class LinearSource(Source):
         # Column by column: a matrix product's last bit can depend on the block's length.
         for feature, weight in hidden.items():
             labels += weight * values[:, feature]
-        return values, np.minimum(np.maximum(labels, -1), 1)
+        return values, labels.clip(-1, 1, out=labels)
 
 
 class DriftingSource(LinearSource):

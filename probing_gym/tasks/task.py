@@ -78,6 +78,8 @@ class Task(BaseTask):
     label_price: float | None = None
     predictors: Predictors | None = None
     """A finite class that comes with the problem: agents are told it, and regret is against it."""
+    max_features: int | None = None
+    """A cap that comes with the problem. The environment's option replaces it."""
     target: str = "label"
     currency: str = ""
 

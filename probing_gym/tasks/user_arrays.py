@@ -60,6 +60,8 @@ def read_features(values: Values, columns: Any) -> Features:
 
 def price(features: Features, prices: Prices) -> Features:
     """`features` at `prices`, which may leave out none but the context."""
+    if prices is None:
+        raise InputError("There are no prices. Give one for each feature, or one number for all.")
     priced = features.repriced(prices)
     if hasattr(prices, "keys"):
         unpriced = ~features.mask(prices.keys()) & ~features.context
@@ -79,6 +81,8 @@ def read_labels(
         given = np.asarray(y)
     except ValueError:
         raise InputError("The rows of y differ in length. Give one label a row.") from None
+    if given.dtype.kind == "U":
+        given = np.asarray(y, dtype=object)  # Or else a NaN among names would be the name "nan".
     if given.shape[1:] == (1,):
         given = given[:, 0]
     if given.ndim not in (1, 2) or len(given) != rows or not given.size:
@@ -103,9 +107,13 @@ def _row_losses(given: Array) -> tuple[Array, Loss]:
 
 def _classes(given: Array, matrix: Array | None) -> tuple[Array, Loss]:
     """Whole numbers from 0 are their own class index. Other labels are numbered in order."""
-    if given.dtype.kind == "O" and all(isinstance(label, str) for label in given):
+    named = [isinstance(label, str) for label in given] if given.dtype.kind == "O" else []
+    if any(named) and not all(named):
+        row = named.index(False)
+        raise InputError(f"y[{row}] is {given[row]!r}, among names. Name its class, or drop it.")
+    if any(named):
         given = given.astype(str)
-    if given.dtype.kind != "U":
+    else:
         given = finite_array("y", given, np.float64)
         if (given != given.round()).any():
             raise InputError(

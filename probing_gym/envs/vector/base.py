@@ -237,6 +237,9 @@ class LockstepEnv(VectorEnv[Any, Any, Any], ABC):
 def _read_mode(mode: str | AutoresetMode) -> AutoresetMode:
     """The mode, however it is spelt: "NextStep", "next-step" or "NEXT_STEP"."""
     for known in AutoresetMode:
-        if mode is known or str(mode).lower().replace("-", "").replace("_", "") == known.value.lower():
+        if (
+            mode is known
+            or str(mode).lower().replace("-", "").replace("_", "") == known.value.lower()
+        ):
             return known
     raise unknown("autoreset_mode", mode, [known.value for known in AutoresetMode])

@@ -51,7 +51,9 @@ class QueryVectorEnv(LockstepEnv):
             news = (arms, queried, losses, self._advice[self._place])
             if game.delay or self._place + 1 == self._block:
                 news = tuple(part.copy() for part in news)  # type: ignore[assignment]
-        return self._close_round(losses[arms, self._each_env].astype(np.float64), price, shown, news)
+        return self._close_round(
+            losses[arms, self._each_env].astype(np.float64), price, shown, news
+        )
 
     def _begin(self) -> None:
         game = self.game
