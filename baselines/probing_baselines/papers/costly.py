@@ -41,7 +41,7 @@ class CostAware(MixtureAgent):
         experts = self._experts
         revealed = self._revealed(move.played)
         importance = (revealed / (move.rates.label_rate * move.chances))[experts.support_of]
-        estimates: Floats = experts.costs(feedback, revealed) * importance
+        estimates: Floats = (experts.losses(feedback, revealed) + experts.prices) * importance
         return estimates
 
     def _revealed(self, played: int) -> Mask:
@@ -79,12 +79,12 @@ class Revealing(CostAware):
         return np.ones(self._experts.n_supports, dtype=bool)
 
 
-class CostAwareTuned(CostAware):
-    """The cost-aware agent with fewer labels and a practical learning rate. It has no guarantee."""
+class Practical(CostAware):
+    """A larger learning rate, and fewer labels if a lesson costs anything."""
 
     tuned = True
-    _boost = (300.0, 30.0)
-    """What η is multiplied by: in regression, and with classes, where losses near B are common."""
+    _boost: tuple[float, float]
+    """What η is multiplied by: in regression, and with classes."""
     _thrift = (0.1, 0.3)
     """What δ is multiplied by, likewise."""
 
@@ -95,5 +95,35 @@ class CostAwareTuned(CostAware):
         return Rates(self._boost[kind] * math.sqrt(share) * eta, label_rate=share * delta)
 
 
-class RevealingTuned(CostAwareTuned, Revealing):
+class RevealingTuned(Practical, Revealing):
     """The revealing action with fewer labels and a practical learning rate. It has no guarantee."""
+
+    _boost = (1_000.0, 100.0)
+
+
+class CostAwareTuned(Practical):
+    """The cost-aware agent with fewer labels and a practical learning rate. It has no guarantee.
+
+    Prices are known, so only losses are estimated. With classes, even a good predictor often
+    loses the most that it can, and dividing that by a small q would end it. So there the
+    estimate is centred on the mean loss so far, and q is kept away from 0.
+    """
+
+    _boost = (500.0, 150.0)
+    _damping = 0.3
+    """With classes, this times ηB is added to q."""
+
+    def _prepare(self) -> None:
+        self._mean_loss, self._lessons = 0.0, 0
+
+    def _estimates(self, move: Move, feedback: Feedback) -> Floats:
+        experts, (eta, _, delta) = self._experts, move.rates
+        revealed, chances = self._revealed(move.played), move.chances
+        losses = experts.losses(feedback, revealed)
+        if self.game.classes:
+            centre = self._mean_loss
+            self._lessons += 1
+            self._mean_loss += (losses[move.played] - centre) / self._lessons
+            losses, chances = losses - centre, chances + self._damping * eta * experts.worst
+        estimates: Floats = losses * (revealed / chances)[experts.support_of] + experts.prices
+        return estimates / delta

@@ -30,7 +30,8 @@ class ELP(MixtureAgent):
         experts = self._experts
         revealed = experts.revealed_by(move.played)
         importance = (revealed / move.chances)[experts.support_of]
-        estimates: Floats = (experts.costs(feedback, revealed) - experts.worst) * importance
+        costs = experts.losses(feedback, revealed) + experts.prices
+        estimates: Floats = (costs - experts.worst) * importance
         return estimates
 
     def _bound(self, horizon: int) -> float:

@@ -60,8 +60,8 @@ class Experts:
         revealed: Mask = self._contains[self.support_of[played]]
         return revealed
 
-    def costs(self, feedback: Feedback, revealed: Mask) -> Floats:
-        """L: each predictor's loss and prices. It means nothing outside the `revealed` supports."""
+    def losses(self, feedback: Feedback, revealed: Mask) -> Floats:
+        """Each predictor's loss, in money. It means nothing outside the `revealed` supports."""
         game, values = self._game, feedback.values[None]
         if isinstance(self.predictors, Linear):  # All at once is quicker than picking some out.
             predictions = self.predictors.predict(values)[0]
@@ -69,8 +69,8 @@ class Experts:
             which = np.flatnonzero(revealed[self.support_of])
             predictions = np.zeros(self.size, dtype=int if game.classes else float)
             predictions[which] = self.predictors.predict(values, which)[0]
-        costs: Floats = game.error_cost * game.loss(predictions, feedback.label) + self.prices
-        return costs
+        losses: Floats = game.error_cost * game.loss(predictions, feedback.label)
+        return losses
 
 
 class Selection(Predictors):

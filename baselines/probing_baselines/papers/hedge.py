@@ -52,11 +52,11 @@ class HedgeQueryTuned(HedgeQuery):
     """Hedge with queries, at a practical learning rate. It has no guarantee."""
 
     tuned = True
-    _boost = 4.0
+    _boost = 8.0
 
 
 class HedgeTuned(Hedge):
     """Hedge at a practical learning rate. It has no guarantee."""
 
     tuned = True
-    _boost = 4.0
+    _boost = 8.0

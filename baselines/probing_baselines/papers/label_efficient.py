@@ -58,4 +58,4 @@ class LabelEfficientQueryTuned(LabelEfficientQuery):
     """The label-efficient agent at a practical learning rate. It has no guarantee."""
 
     tuned = True
-    _boost = 4.0
+    _boost = 8.0

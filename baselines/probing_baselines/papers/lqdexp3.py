@@ -81,7 +81,7 @@ class LQDExp3Tuned(LQDExp3):
     """LQDExp3 at a practical learning rate, with little exploration. It has no guarantee."""
 
     tuned = True
-    _boost = 100.0
+    _boost = 200.0
 
     def _rates(self, horizon: int) -> Rates:
         eta = super()._rates(horizon).learning_rate

@@ -44,6 +44,8 @@ class MixtureAgent(ProbingAgent, ABC):
     tuned: ClassVar[bool] = False
     """A tuned agent has no bound, takes late labels as they come, and freezes to its leader."""
     buys_labels: ClassVar[bool] = False
+    played: int
+    """The place in `predictors` of this round's predictor, or of the one kept by `freeze`."""
 
     def __init__(
         self,
@@ -121,7 +123,7 @@ class MixtureAgent(ProbingAgent, ABC):
         if rates.exploration:
             probabilities *= 1 - rates.exploration
             probabilities += rates.exploration * self._experts.exploration
-        self._played = played = draw(probabilities, self.rng)
+        self.played = played = draw(probabilities, self.rng)
         self._labelled = rates.label_rate == 1 or self.rng.random() < rates.label_rate
         if self._labelled:
             move = Move(played, self._chances(probabilities, played), rates)
@@ -130,13 +132,13 @@ class MixtureAgent(ProbingAgent, ABC):
         return self._purchase()
 
     def predict(self, seen: Seen) -> float:
-        only = slice(self._played, self._played + 1)
+        only = slice(self.played, self.played + 1)
         prediction: float = self.predictors.predict(seen.values[None], only).item()
         return prediction
 
     def weights(self, seen: Seen) -> Any:
         assert isinstance(self.predictors, Linear)
-        return self.predictors.weights[self._played]
+        return self.predictors.weights[self.played]
 
     def wants_label(self, seen: Seen) -> bool:
         return self._labelled
@@ -149,7 +151,7 @@ class MixtureAgent(ProbingAgent, ABC):
     def freeze(self) -> None:
         """Online-to-batch: keep the predictor of a uniformly drawn round (tuned: the leader)."""
         super().freeze()
-        self._played = int(self._longest.log_weights.argmax()) if self.tuned else self._sampled
+        self.played = int(self._longest.log_weights.argmax()) if self.tuned else self._sampled
 
     @abstractmethod
     def _rates(self, horizon: int) -> Rates:
@@ -174,7 +176,7 @@ class MixtureAgent(ProbingAgent, ABC):
         return self._support()
 
     def _support(self) -> Mask:
-        support: Mask = self.predictors.supports[self._played]
+        support: Mask = self.predictors.supports[self.played]
         return support
 
     def _start(self) -> None:
@@ -193,7 +195,7 @@ class MixtureAgent(ProbingAgent, ABC):
         self._runs = [self._new_run(first) for _ in range(self._copies)]
         self._longest = self._runs[0]
         self._waiting: dict[int, tuple[Weights, Move]] = {}
-        self._rounds = self._played = 0
+        self._rounds = self.played = 0
         self._sampled = int(self.rng.integers(size))
         self._labelled = False
 
@@ -207,7 +209,7 @@ class MixtureAgent(ProbingAgent, ABC):
         turns, copy = divmod(self._rounds, self._copies)
         self._rounds += 1
         if self.rng.random() * self._rounds < 1:
-            self._sampled = self._played
+            self._sampled = self.played
         upcoming = turns + 2  # Counted from 1. An epoch of 2ᵉ turns begins with turn 2ᵉ.
         if self._doubling and upcoming.bit_count() == 1:
             self._longest, self._runs[copy] = self._runs[copy], self._new_run(upcoming)
