@@ -1,10 +1,7 @@
 """Digests of settings, data, code and files, so that a stored result is never taken for another."""
 
-import ast
 import functools
 import hashlib
-import importlib.machinery
-import importlib.metadata
 import inspect
 import math
 import numbers
@@ -19,7 +16,8 @@ from typing import Any
 
 import numpy as np
 
-DISTRIBUTIONS = {"sklearn": "scikit-learn"}
+from probing_gym.bench.sources import source_digests
+
 LONGEST_SHOWN = 100
 
 
@@ -86,7 +84,7 @@ def _contents(value: Any) -> tuple[str, list[Any]]:
 def _definition(value: Any) -> list[Any]:
     """A class or a function: by its file's code where it has one, and else by what it does."""
     if is_importable(value):
-        return [value.__module__, code_digest(value.__module__)]
+        return [value.__module__, source_digests(value.__module__)]
     if isinstance(value, type):
         own = {
             name: member
@@ -113,72 +111,6 @@ def is_importable(definition: Any) -> bool:
     for name in definition.__qualname__.split("."):
         found = getattr(found, name, None)
     return found is definition and definition.__module__ != "__main__"
-
-
-def code_digest(module: str) -> str:
-    """A digest of a module's source, and of all that it imports.
-
-    Its own package, and code that is not installed, count by their text. Other packages count by
-    their version, and so does probing-gym.
-    """
-    package = module.partition(".")[0]
-    found: dict[str, str] = {}
-    waiting = [module]
-    while waiting:
-        name = waiting.pop()
-        top = name.partition(".")[0]
-        if name in found or top in sys.stdlib_module_names or top == "probing_gym":
-            continue
-        path = _source_file(name)
-        if path is None:
-            continue
-        installed = {"site-packages", "dist-packages"} & set(path.parts)
-        if installed and (top != package or top in ("numpy", "torch", "scipy", "sklearn")):
-            found[top] = version_of(top) or ""
-            continue
-        source = path.read_bytes().replace(b"\r\n", b"\n")
-        found[name] = hashlib.sha256(source).hexdigest()
-        if path.suffix == ".py":
-            inside = name if path.stem == "__init__" else name.rpartition(".")[0]
-            waiting += _imports(source, inside)
-    return digest(found)
-
-
-def _source_file(name: str) -> Path | None:
-    """Where a module is, found without running any code."""
-    search, spec = None, None
-    parts = name.split(".")
-    for depth in range(1, len(parts) + 1):
-        loaded = sys.modules.get(".".join(parts[:depth]))
-        spec = getattr(loaded, "__spec__", None) or importlib.machinery.PathFinder.find_spec(
-            ".".join(parts[:depth]), search
-        )
-        if spec is None:
-            return None
-        search = list(spec.submodule_search_locations or [])
-    origin = spec.origin if spec else None
-    return Path(origin) if origin and os.path.isfile(origin) else None
-
-
-@functools.lru_cache(maxsize=256)
-def _imports(source: bytes, inside: str) -> tuple[str, ...]:
-    names = []
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            parents = [inside.rsplit(".", node.level - 1)[0]] if node.level else []
-            base = ".".join(filter(None, [*parents, node.module]))
-            names += [base, *(f"{base}.{alias.name}" for alias in node.names)]
-    return tuple(names)
-
-
-@functools.cache
-def version_of(package: str) -> str | None:
-    try:
-        return importlib.metadata.version(DISTRIBUTIONS.get(package, package))
-    except (importlib.metadata.PackageNotFoundError, ValueError):
-        return None
 
 
 def files_digest(options: Mapping[str, Any]) -> str:

@@ -16,6 +16,7 @@ from probing_gym.bench.entrants import Entrant
 from probing_gym.bench.results import PARTS, Curves, Run
 from probing_gym.bench.scenario import Recipe, Stage, Use, seed_for
 from probing_gym.bench.sealed import EpisodeOver, Meter, OneEpisode, SealedEnv, TrainingGround
+from probing_gym.bench.sources import versions
 from probing_gym.envs.base import PricedEnv
 from probing_gym.errors import InputError, MissingExtraError
 from probing_gym.game import Game
@@ -46,8 +47,6 @@ def play_run(job: Job) -> Run:
         agent = _make(job, env.game if practice is scored else practice.make().game)
         bound = agent.regret_bound() if setting.track == "online" else None
         training = _train(job, agent, practice)
-        if setting.track == "deploy" or training["steps"]:
-            agent.freeze()
         totals, curves, approximate = np.zeros(4), [], False
         for episode in range(setting.episodes):
             if episode and not agent.frozen:
@@ -71,6 +70,7 @@ def play_run(job: Job) -> Run:
             regret_bound=float(bound) if bound is not None and math.isfinite(bound) else None,
             training=training,
             seconds=time.process_time() - started,
+            versions=versions(),
             curves=_mean_curves(curves),
         )
 
@@ -89,8 +89,12 @@ def _train(job: Job, agent: Agent, recipe: Recipe) -> dict[str, float]:
         agent.train(
             TrainingGround(track, recipe, lambda: job.seed(Use.TRAINING, next(count)), meter)
         )
+    if track == "deploy" or meter.steps:
+        agent.freeze()
     seconds = time.process_time() - started if meter.steps else 0.0
-    return {"steps": meter.steps, "cost": meter.cost, "seconds": seconds}
+    spent = {"steps": meter.steps, "cost": meter.cost, "seconds": seconds}
+    earlier = getattr(agent, "earlier_training", None) or {}  # That of a saved policy.
+    return {part: spent[part] + earlier.get(part, 0) for part in spent}
 
 
 def _score(job: Job, agent: Agent, env: PricedEnv, episode: int) -> Ledger:
@@ -113,7 +117,7 @@ def _mean_curves(episodes: list[Curves]) -> Curves:
         rounds=episodes[0].rounds,
         regret=mean("regret"),
         bought=mean("bought").round(4),
-        labels=mean("labels").round(4),
+        labels=mean("labels"),
     )
 
 

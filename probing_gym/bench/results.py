@@ -54,6 +54,10 @@ class Curves:
     labels: Floats
     """The share of rounds in which a label was bought, or a query spent."""
 
+    @property
+    def labels_bought(self) -> float:
+        return float(np.diff(self.rounds, prepend=0) @ self.labels)
+
     @classmethod
     def of(cls, ledger: Ledger) -> "Curves":
         points = min(POINTS, ledger.rounds)
@@ -83,10 +87,12 @@ class Run:
     comparator: str
     approximate: bool
     regret_bound: float | None
+    """The agent's own claim, which is against its own class of predictors."""
     training: Mapping[str, float]
     """The steps, cost and seconds that were spent before scoring."""
     seconds: float
     """The processor time of the whole run."""
+    versions: Mapping[str, str] = field(repr=False)
     curves: Curves = field(repr=False)
 
     @property
@@ -116,9 +122,10 @@ class Result:
     """Why each failed run failed, by index. Failed runs are in none of the figures."""
 
     def __repr__(self) -> str:
+        runs = counted(len(self.runs), "run")
         notes = "".join(f"; {note}" for note in self.notes)
         return (
-            f"{self.agent} on {self.setting.title} ({self.setting.track}, {len(self.runs)} runs): "
+            f"{self.agent} on {self.setting.title} ({self.setting.track}, {runs}): "
             f"cost per round {self.cost_per_round}, regret {self.regret}{notes}"
         )
 
@@ -194,6 +201,10 @@ def with_options(name: str, options: Mapping[str, Any]) -> str:
 def shown(value: Any) -> str:
     """An option's value as it would be typed."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _mean(values: list[float]) -> float:

@@ -14,7 +14,7 @@ from probing_gym.bench.referee import Job, Refusal, play_run
 from probing_gym.bench.results import Result, Run
 from probing_gym.bench.scenario import Stage
 from probing_gym.bench.store import AgentRecord, Record, Store, gather
-from probing_gym.bench.workers import Failure, run_jobs
+from probing_gym.bench.workers import Failure, check_timeout, count_workers, run_jobs
 from probing_gym.errors import InputError, MissingExtraError, one_of, whole_number
 
 BACKENDS = ("local", "ray")
@@ -83,9 +83,13 @@ def objection(stage: Stage, entrant: Entrant) -> str | None:
     """Why this agent cannot play on this stage, if it cannot."""
     agent = entrant.agent_class
     try:
-        return agent.check(stage.recipes(0, agent.action_format)[0].make().game)
+        game = stage.recipes(0, agent.action_format)[0].make().game
+        # `check` answers for the default options. With others, the constructor decides.
+        return None if entrant.options else agent.check(game)
     except (InputError, MissingExtraError) as error:
         return str(error)
+    except Exception:
+        return None  # The agent is at fault, so its runs will fail and say why.
 
 
 def identify(entrant: Entrant) -> AgentRecord:
@@ -130,12 +134,14 @@ def execute(
     timeout: float | None = DEFAULT_TIMEOUT,
     backend: str = "local",
     address: str | None = None,
+    on_start: Callable[[], object] = lambda: None,
     on_run: Callable[[Order, Run | Failure | None, bool], None] = lambda *_: None,
 ) -> list[Result]:
     """Play what `store` lacks. `on_run` hears of each outcome, and whether it was stored before."""
     if not plan.orders:
         raise plan.nothing_to_play()
     launch = _launcher(backend, address, workers)
+    check_timeout(timeout)
     if store:
         store.open()
     records: dict[int, Record] = {}
@@ -147,6 +153,7 @@ def execute(
     waiting = [place for place in range(len(plan.orders)) if place not in records]
     orders = [plan.orders[place] for place in waiting]
     play = _play if (workers, backend) == (0, "local") else _check_and_play
+    on_start()
     with closing(launch(play, orders, timeout=timeout)) as outcomes:
         for number, outcome in outcomes:
             order = orders[number]
@@ -167,6 +174,7 @@ def execute(
 def _launcher(
     backend: str, address: str | None, workers: int | None
 ) -> Callable[..., Generator[tuple[int, Any], None, None]]:
+    count_workers(workers)
     if one_of("backend", backend, BACKENDS) == "ray":
         from probing_gym.bench.cluster import run_on_cluster
 

@@ -11,9 +11,9 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from probing_gym import __version__
 from probing_gym.bench.fingerprint import digest, plain
 from probing_gym.bench.results import Setting
+from probing_gym.bench.sources import rules_digest
 from probing_gym.envs.base import PricedEnv
 from probing_gym.errors import InputError, one_of, whole_number
 from probing_gym.game import ProbingGame
@@ -117,7 +117,7 @@ def prepare(scenario: Scenario, seed: int) -> Stage:
         "seed": whole_number("seed", seed),
     }
     setting = Setting(
-        id=digest([identity, options, task, __version__]),
+        id=digest([identity, options, task, rules_digest()]),
         question=scenario.question,
         options=plain(options),
         features=game.feature_names if isinstance(game, ProbingGame) else (),

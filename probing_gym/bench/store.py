@@ -2,7 +2,6 @@
 
 import json
 import os
-import platform
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -12,15 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from probing_gym import __version__
-from probing_gym.bench.fingerprint import digest, version_of
+from probing_gym.bench.fingerprint import digest
 from probing_gym.bench.results import Curves, Result, Run, Setting, with_options
 from probing_gym.bench.workers import Failure
 from probing_gym.errors import InputError
 from probing_gym.files import write_whole
 
 FORMAT, VERSION = "probing-gym run", 1
-PACKAGES = ("gymnasium", "numpy", "scipy", "stable-baselines3", "sb3-contrib", "torch")
 ABANDONED_AFTER = 600
 """The seconds after which a half-written file cannot belong to a sweep that is still running."""
 
@@ -78,15 +75,12 @@ class Store:
         if self.finished(record.setting, record.agent, record.index):
             return  # Another sweep into this folder got there first.
         kind = "run" if isinstance(record.outcome, Run) else "failure"
-        versions = {"probing-gym": __version__, "python": platform.python_version()}
-        versions |= {name: found for name in PACKAGES if (found := version_of(name))}
         document = {
             "format": FORMAT,
             "version": VERSION,
             "setting": asdict(record.setting),
             "agent": asdict(record.agent),
             "index": record.index,
-            "versions": versions,
             kind: asdict(record.outcome),
         }
         text = json.dumps(document, default=np.ndarray.tolist, allow_nan=False)

@@ -35,7 +35,8 @@ BOOT = (
     "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "
     "sys.path[:] = sys.argv[1:]; from probing_gym.bench.workers import serve; serve()"
 )
-MAX_TIMEOUT = 1e6
+MAX_WORKERS = 1_024
+MAX_TIMEOUT = 1_000_000
 READY = b""
 
 
@@ -46,6 +47,13 @@ class Failure:
     reason: str
     details: str = ""
     """The traceback, if there is one."""
+
+    @property
+    def place(self) -> str:
+        """The traceback's innermost line that is outside this package."""
+        lines = [line.strip() for line in self.details.splitlines() if line.startswith('  File "')]
+        home = os.path.dirname(os.path.dirname(__file__)) + os.sep
+        return next((line for line in reversed(lines) if home not in line), "")
 
 
 def cores() -> int:
@@ -69,7 +77,7 @@ def run_jobs(
             process, where nothing stops a hang.
         timeout: the seconds of wall time that one job may take.
     """
-    count = cores() if workers is None else whole_number("workers", workers, high=1_024)
+    count = count_workers(workers)
     timeout = check_timeout(timeout)
     waiting = deque(enumerate(jobs))
     if count == 0:
@@ -97,6 +105,10 @@ def run_jobs(
     finally:
         for worker in pool:
             worker.stop()
+
+
+def count_workers(workers: int | None) -> int:
+    return cores() if workers is None else whole_number("workers", workers, high=MAX_WORKERS)
 
 
 def check_timeout(timeout: float | None) -> float | None:

@@ -1,0 +1,90 @@
+"""From what a command asks for to a plan, with the defaults filled in."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from probing_gym.bench import suites
+from probing_gym.bench.entrants import Entrant, enter
+from probing_gym.bench.runner import Plan, grid_options
+from probing_gym.bench.scenario import Scenario, Stage, prepare
+from probing_gym.errors import InputError, MissingExtraError, one_of, whole_number
+
+
+def default_scenarios(
+    track: str, episodes: int | None, options: Mapping[str, Any], grid: Mapping[str, Any]
+) -> list[Scenario]:
+    """The default tasks of `track`. A horizon in `options` is cut to a table's rows."""
+    scenarios = []
+    for default in suites.DEFAULT_TASKS[track]:
+        kept = {name: value for name, value in default.items() if name not in grid}
+        points = grid_options({**kept, **options}, grid)
+        scenarios += [Scenario(suites.FREE, point, track, episodes) for point in points]
+    return scenarios
+
+
+def suite_scenarios(suite: str, names: Sequence[str], track: str | None) -> list[Scenario]:
+    """A suite's scenarios: all, or those of these names and this track."""
+    scenarios = suites.SUITES[one_of("suite", suite, suites.SUITES)]
+    scenarios = tuple(one for one in scenarios if track in (None, one.track))
+    chosen = [one_of("scenario", name, [one.name for one in scenarios]) for name in names]
+    return [one for one in scenarios if one.name in chosen or not chosen]
+
+
+def line_up(
+    scenarios: Sequence[Scenario],
+    named: Sequence[Entrant],
+    agent_options: Mapping[str, Mapping[str, Any]],
+    *,
+    seeds: int,
+    seed: int,
+    built_in: bool = False,
+    at_most: int | None = None,
+) -> Plan:
+    """The `named` agents in every scenario; without any, each environment's usual agents.
+
+    Args:
+        agent_options: for the usual agents, by name.
+        built_in: whether the scenarios are ours, so that one which needs a missing extra is
+            only left out, and a horizon is cut to a table's rows.
+        at_most: a cap on a suite's horizons, for a quick trial.
+    """
+    plan = Plan()
+    usual: dict[str, Entrant] = {}
+    offered: set[str] = set()
+    for scenario in scenarios:
+        try:
+            stage = _stage(scenario, seed, built_in, at_most)
+        except MissingExtraError as error:
+            if not built_in:
+                raise
+            plan.leave_out(scenario.name or scenario.options["task"], str(error))
+            continue
+        names = () if named else suites.AGENTS.get(stage.setting.env_id, suites.AGENTS[suites.FREE])
+        offered.update(names)
+        usual |= {name: enter(name, agent_options.get(name)) for name in names if name not in usual}
+        for entrant in named or [usual[name] for name in names]:
+            plan.add(stage, entrant, seeds)
+    for name in () if named else agent_options:
+        one_of("agent", name, sorted(offered))
+    return plan
+
+
+def _stage(scenario: Scenario, seed: int, built_in: bool, at_most: int | None) -> Stage:
+    horizon = scenario.options.get("horizon")
+    if built_in and horizon is not None:
+        task = prepare(_lasting(scenario, None), seed).recipe.options["task"]
+        horizon = whole_number("horizon", horizon, low=1)
+        scenario = _lasting(scenario, min(horizon, task.source.max_horizon or horizon))
+    stage = prepare(scenario, seed)
+    if at_most is None:
+        return stage
+    if at_most < 1:
+        raise InputError(f"horizon is {at_most}. Give a whole number of at least 1.")
+    shorter = _lasting(scenario, min(at_most, stage.setting.horizon))
+    episodes = max(1, at_most // shorter.options["horizon"]) if scenario.track == "meta" else None
+    return prepare(replace(shorter, suite=f"{scenario.suite}, shortened", episodes=episodes), seed)
+
+
+def _lasting(scenario: Scenario, horizon: int | None) -> Scenario:
+    return replace(scenario, options={**scenario.options, "horizon": horizon})

@@ -1,0 +1,96 @@
+"""Playing a plan from the command line: progress while it runs, and then what it found."""
+
+import contextlib
+import sys
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from probing_gym.bench.ranking import boards
+from probing_gym.bench.results import Result, Run, counted
+from probing_gym.bench.runner import Order, Plan, execute
+from probing_gym.bench.store import Store
+from probing_gym.bench.workers import Failure
+from probing_gym.cli.bench_options import Request
+from probing_gym.cli.common import print_json
+from probing_gym.files import write_whole
+from probing_gym.reports import terminal
+from probing_gym.reports.results import document, page, print_results
+from probing_gym.text import printable
+
+MOST_BARS = 15
+FAILED, INTERRUPTED = 1, 130
+
+
+def race(request: Request, make_plan: Callable[[], Plan], single: bool = False) -> None:
+    """Plan, play and report. With `single`, a lone result is printed bare and gets no page."""
+    with contextlib.redirect_stdout(sys.stderr):  # Where an agent's own printing goes.
+        plan = make_plan()
+        results = _play(request, plan)
+    found = boards(results)
+    alone = single and len(results) == 1
+    report = request.out / "report.html"
+    summary: dict[str, Any] = document(found, plan.notes)
+    if request.as_json:
+        if alone:
+            summary = {"version": summary["version"], **summary["results"][0]}
+    else:
+        print_results(found)
+    for note in plan.notes:
+        terminal.say(note, style="yellow", stderr=request.as_json)
+    if not alone:
+        write_whole(report, page(found, plan.notes))
+        summary["report"] = str(report)
+        terminal.say(f"Report: {report}", stderr=request.as_json)
+    if request.as_json:
+        print_json(summary)
+    if any(result.failures for result in results):
+        raise click.exceptions.Exit(FAILED)
+
+
+def _play(request: Request, plan: Plan) -> list[Result]:
+    settings = {order.job.stage.setting.id: order.job.stage.setting for order in plan.orders}
+    names = {
+        key: setting.title[:40] if len(settings) <= MOST_BARS else "runs"
+        for key, setting in settings.items()
+    }
+    totals = Counter(names[order.job.stage.setting.id] for order in plan.orders)
+    progress = terminal.progress()
+    bars = {name: progress.add_task(name, total=total) for name, total in totals.items()}
+    counts: Counter[str] = Counter()
+
+    def on_run(order: Order, outcome: Run | Failure | None, stored: bool) -> None:
+        setting = order.job.stage.setting
+        progress.advance(bars[names[setting.id]])
+        counts["stored" if stored else "played"] += outcome is not None
+        if isinstance(outcome, Failure):
+            what = f"{order.agent.label} failed run {order.job.index} on {setting.title}."
+            where = f" ({outcome.place})" if outcome.place else ""
+            line = printable(f"{what} {outcome.reason}{where}", keep="\n")
+            progress.console.print(line, style="red", soft_wrap=True)
+
+    store = Store(request.out)
+    try:
+        with contextlib.ExitStack() as stack:
+            results = execute(
+                plan,
+                store,
+                workers=request.workers,
+                timeout=request.timeout,
+                backend=request.backend,
+                address=request.address,
+                on_start=lambda: stack.enter_context(progress),
+                on_run=on_run,
+            )
+    except KeyboardInterrupt:
+        terminal.say("Stopped. Finished runs are kept: the same command resumes.", stderr=True)
+        raise click.exceptions.Exit(INTERRUPTED) from None
+    for path in store.damaged:
+        terminal.say(f"{path} could not be read, so its run was played again.", stderr=True)
+    kept = f", and found {counts['stored']:,} already there" if counts["stored"] else ""
+    terminal.say(
+        f"Played {counted(counts['played'], 'run')} into {request.out}{kept}.", stderr=True
+    )
+    return results

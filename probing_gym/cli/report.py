@@ -1,0 +1,59 @@
+"""`probing-gym report`: redraw and export stored results."""
+
+from pathlib import Path
+
+import click
+
+from probing_gym.bench.ranking import boards, in_order
+from probing_gym.bench.store import Store
+from probing_gym.cli.bench_options import DEFAULT_FOLDER
+from probing_gym.cli.common import json_option, print_json
+from probing_gym.errors import InputError, one_of
+from probing_gym.files import write_whole
+from probing_gym.reports import terminal
+from probing_gym.reports.exports import EXPORTS
+from probing_gym.reports.results import document, page, print_results
+
+FORMATS = ("html", *EXPORTS)
+SUFFIXES = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
+
+
+@click.command("report")
+@click.argument("folder", type=click.Path(path_type=Path), required=False)
+@click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="The same as FOLDER.")
+@click.option("--format", "form", metavar="|".join(FORMATS), help="[default: by --output, or html]")
+@click.option(
+    "--output",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="The file to write.  [default: FOLDER/report.html; an export is printed]",
+)
+@json_option
+def command(
+    folder: Path | None, out: Path | None, form: str | None, output: Path | None, as_json: bool
+) -> None:
+    """Redraw or export all the results in FOLDER. Nothing is played.
+
+    FOLDER is the --out of `run` or `bench`, by default "results".
+    """
+    if folder and out:
+        raise InputError("--out names the results, as FOLDER does. Name a file with --output.")
+    store = Store(folder or out or DEFAULT_FOLDER)
+    form = one_of("format", form or SUFFIXES.get(output.suffix if output else "", "html"), FORMATS)
+    if as_json and form != "html" and not output:
+        raise InputError(f"--json and --format {form} would both be printed. Give --output FILE.")
+    found = boards(in_order(store.results()))
+    notes = [f"Left out {path}: it cannot be read as a run." for path in store.damaged]
+    for note in notes:
+        terminal.say(note, style="yellow", stderr=True)
+    if form == "html":
+        output = output or store.folder / "report.html"
+        if not as_json:
+            print_results(found)
+    text = page(found, notes) if form == "html" else EXPORTS[form](found)
+    if output is None:
+        click.echo(text.encode("utf-8"), nl=False)
+        return
+    write_whole(output, text)
+    terminal.say(f"Report: {output}", stderr=as_json)
+    if as_json:
+        print_json({**document(found, notes), "report": str(output)})

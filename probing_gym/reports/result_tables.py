@@ -1,0 +1,181 @@
+"""Results as tables of text, which the terminal, the page and the exports all print."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from probing_gym.bench.ranking import Board, Standing, Sweep
+from probing_gym.bench.results import Result, counted, shown, with_options
+from probing_gym.bench.statistics import Interval
+from probing_gym.text import number
+
+BEHIND = "behind the best"
+MOST_NAMED = 6
+OFTEN, NEARLY_ALWAYS = 0.25, 0.9
+METHOD = (
+    "Figures are means over runs, ± their 95% interval. All agents meet the same streams. A tie, "
+    "marked =, means that the runs do not show an agent to be dearer than the first of its rank."
+)
+SCALE = (
+    "The cost of the best fixed predictor in hindsight, as a percentage of the agent's cost. "
+    "Higher is better, and past 100 the agent is the cheaper. * marks the first rank."
+)
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    about: str
+    headers: list[str]
+    rows: list[list[str]]
+    numeric: list[int]
+    """The columns that are set to the right."""
+    notes: list[str] = field(default_factory=list)
+
+
+def board_table(board: Board, paired: bool = True) -> Table:
+    """One setting's standings. `paired` adds each agent's distance from the best."""
+    results = [standing.result for standing in board.standings]
+    columns = {
+        "rank": [_rank(standing) for standing in board.standings],
+        "agent": [result.agent for result in results],
+        "cost per round": [_figure(result, result.cost_per_round) for result in results],
+        "regret": [_figure(result, result.regret) for result in results],
+    }
+    if paired and len(results) > 1:
+        columns[BEHIND] = [plus_minus(s.behind) if s.behind else "" for s in board.standings]
+    if len({len(result.runs) for result in results}) > 1:
+        columns["runs"] = [str(len(result.runs)) for result in results]
+    numeric = [0, *range(2, len(columns))]
+    if any(result.training["steps"] > 0 for result in results):
+        columns["training, a run"] = [_training(result) for result in results]
+    heading = "ends up buying" if board.setting.features else "queries"
+    columns[heading] = [_buying(result) for result in results]
+    rows = [list(row) for row in zip(*columns.values(), strict=True)]
+    return Table(board.title, _about(board), list(columns), rows, numeric, _notes(board))
+
+
+def scorecards(boards: Sequence[Board]) -> list[Table]:
+    """For each track with several settings, every score on one scale."""
+    tables = []
+    for track in dict.fromkeys(board.setting.track for board in boards):
+        fair = [b for b in boards if b.setting.track == track and not b.setting.rows_repeat]
+        if len(fair) < 2 and not any(board.setting.suite for board in fair):
+            continue
+        cells = [{s.result.agent: _score(s) for s in board.standings} for board in fair]
+        totals: dict[str, float] = defaultdict(float)
+        for result in (standing.result for board in fair for standing in board.standings):
+            totals[result.agent] += result.score if result.score > 0 else 0
+        agents = sorted(totals, key=totals.__getitem__, reverse=True)
+        rows = [[agent, *(column.get(agent, "") for column in cells)] for agent in agents]
+        headers = ["agent", *(board.title for board in fair)]
+        tables.append(
+            Table(f"Scorecard: {track} track", SCALE, headers, rows, [*range(1, len(headers))])
+        )
+    return tables
+
+
+def sweep_table(sweep: Sweep) -> Table:
+    """Agents against the values of one option."""
+    cells = [
+        {
+            s.result.agent: _figure(s.result, s.result.cost_per_round) + " *" * (s.rank == 1)
+            for s in board.standings
+        }
+        for board in sweep.boards
+    ]
+    agents = dict.fromkeys(agent for column in cells for agent in column)
+    headers = ["agent", *map(shown, sweep.values)]
+    rows = [[agent, *(column.get(agent, "") for column in cells)] for agent in agents]
+    about = "Rows repeat, so no agent is ranked." * sweep.boards[0].setting.rows_repeat
+    about = about or "* marks the first rank."
+    return Table(sweep.title, about, headers, rows, [*range(1, len(headers))])
+
+
+def plus_minus(figure: Interval) -> str:
+    """A mean ± its interval's reach, to the same decimals: enough to show both."""
+    reach = figure.high - figure.mean
+    if not math.isfinite(reach):
+        return number(figure.mean)
+    size = max(abs(figure.mean), reach)
+    if size < 1e-12:
+        return "0 ± 0"
+    decimals = 2 - math.floor(math.log10(size))
+    if reach > 1e-5 * size:
+        decimals = max(decimals, -math.floor(math.log10(reach)))
+    decimals = max(decimals, 0)
+    return f"{figure.mean:z,.{decimals}f} ± {reach:,.{decimals}f}"
+
+
+def _rank(standing: Standing) -> str:
+    return "-" if standing.rank is None else f"{'=' * standing.tied}{standing.rank}"
+
+
+def _figure(result: Result, figure: Interval) -> str:
+    return "failed" if result.failures else plus_minus(figure)
+
+
+def _score(standing: Standing) -> str:
+    if standing.result.failures:
+        return "failed"
+    score = standing.result.score
+    return ("n/a" if math.isnan(score) else f"{score:.0f}") + " *" * (standing.rank == 1)
+
+
+def _training(result: Result) -> str:
+    spent = result.training
+    if not spent["steps"] > 0:
+        return "none" if result.runs else ""
+    seconds = f", {number(spent['seconds'], 2)} s" if spent["seconds"] else ""
+    return f"{spent['steps']:,.0f} steps, cost {number(spent['cost'])}{seconds}"
+
+
+def _buying(result: Result) -> str:
+    if not result.runs:
+        return ""
+    labels = sum(run.curves.labels_bought for run in result.runs) / len(result.runs)
+    if not result.setting.features:
+        return f"{labels:,.0f}"
+    shares = result.bought
+    often = {name: share for name, share in shares.items() if share >= OFTEN}
+    if len(shares) > 1 and min(shares.values()) >= NEARLY_ALWAYS:
+        text = "everything"
+    elif len(often) > MOST_NAMED or (not often and sum(shares.values()) >= OFTEN):
+        text = f"{sum(shares.values()):.1f} of {len(shares)} features a round"
+    else:
+        named = (n if s >= NEARLY_ALWAYS else f"{n} ({s:.0%})" for n, s in often.items())
+        text = ", ".join(named) or "nothing"
+    return f"{text}; {labels:,.0f} labels in all" if result.spending["label_cost"] else text
+
+
+def _about(board: Board) -> str:
+    setting = board.setting
+    runs = max(len(s.result.runs) + len(s.result.failures) for s in board.standings)
+    played = [run for standing in board.standings for run in standing.result.runs]
+    rounds = counted(setting.horizon, "round")
+    if setting.track == "meta":
+        rounds = f"{counted(setting.episodes, 'unseen task')} of {rounds}"
+    elif setting.track == "deploy" and played:
+        rounds = counted(played[0].rounds, "held-out round")
+    task = f" on {with_options(setting.task, setting.options)}" if setting.name else ""
+    money = f", costs in {setting.currency}" if setting.currency else ""
+    facts = f"{setting.env_id}{task}, {setting.track} track, {counted(runs, 'run')} of {rounds}"
+    return f"{setting.question} {facts}{money}.".strip()
+
+
+def _notes(board: Board) -> list[str]:
+    notes = []
+    results = [standing.result for standing in board.standings]
+    if board.setting.rows_repeat:
+        notes.append("Rows repeat, so memorising them pays. These runs enter no ranking.")
+    elif any(len(result.runs) == 1 and not result.failures for result in results):
+        notes.append("One run gives no interval and no rank. Give more --seeds.")
+    if any(run.approximate for result in results for run in result.runs):
+        notes.append("Regret is approximate: its comparator was found by a search.")
+    for result in results:
+        for reason in dict.fromkeys(result.failures.values()):
+            count = sum(other == reason for other in result.failures.values())
+            total = counted(len(result.failures) + len(result.runs), "run")
+            notes.append(f"{result.agent} failed {count} of {total}. {reason[:400]}")
+    return notes

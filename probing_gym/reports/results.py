@@ -1,0 +1,131 @@
+"""Results for people and for programs: the terminal, the HTML page, and JSON."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from probing_gym.bench.ranking import Board, Standing, sweeps
+from probing_gym.reports import terminal
+from probing_gym.reports.result_tables import METHOD, Table, board_table, scorecards, sweep_table
+
+JSON_VERSION = 1
+ROOM_FOR_PAIRS = 110
+"""The width of terminal from which the paired differences fit."""
+MOST_DRAWN = 24
+"""With more settings than this, the page draws the sweeps, and no curves for their cells."""
+
+
+def print_results(boards: Sequence[Board]) -> None:
+    width = terminal.console().width
+    for board in boards:
+        _print(board_table(board, paired=width >= ROOM_FOR_PAIRS))
+    found = sweeps(boards)
+    for table in map(sweep_table, found) if found else scorecards(boards):
+        for part in _narrowed(table, width):
+            _print(part)
+    terminal.say(METHOD)
+
+
+def _narrowed(table: Table, width: int) -> list[Table]:
+    """`table` in as many parts as `width` calls for, each with its first column."""
+    sizes = [3 + max(map(len, column)) for column in zip(table.headers, *table.rows, strict=True)]
+    parts = [[0]]
+    for index in range(1, len(sizes)):
+        if len(parts[-1]) > 1 and sum(sizes[i] for i in [*parts[-1], index]) > width:
+            parts.append([0])
+        parts[-1].append(index)
+    return [
+        Table(
+            table.title if part is parts[0] else "",
+            table.about if part is parts[0] else "",
+            [table.headers[i] for i in part],
+            [[row[i] for i in part] for row in table.rows if any(row[i] for i in part[1:])],
+            list(range(1, len(part))),
+        )
+        for part in parts
+    ]
+
+
+def _print(table: Table) -> None:
+    if table.title:
+        terminal.say(table.title, style="bold")
+        terminal.say(table.about)
+    terminal.print_table(table.headers, table.rows, table.numeric)
+    for note in table.notes:
+        terminal.say(note, style="yellow")
+    terminal.say()
+
+
+def page(boards: Sequence[Board], notes: Sequence[str] = ()) -> str:
+    """One self-contained HTML page. `notes` say what was left out."""
+    from probing_gym.reports import result_figures as figures  # Matplotlib is slow to load.
+    from probing_gym.reports.html import render_page
+
+    style = figures.styles(sorted(s.result.agent for board in boards for s in board.standings))
+    found = sweeps(boards)
+    swept = {board.setting.id for sweep in found for board in sweep.boards}
+
+    def drawn(board: Board) -> list[tuple[str, Any]]:
+        series = [figures.Series.of(s.result) for s in board.standings if not s.result.failures]
+        if not series or (len(boards) > MOST_DRAWN and board.setting.id in swept):
+            return []
+        own = style if len(style) <= 10 else figures.styles(sorted(one.name for one in series))
+        return [
+            ("Regret so far, with 95% bands.", figures.regret_figure(series, own, log=True)),
+            ("Where the money went.", figures.spending_figure(series)),
+            ("What the cheapest agent bought.", figures.purchases_figure(series[0])),
+        ]
+
+    return render_page(
+        "results.html",
+        title="Benchmark results",
+        method=METHOD,
+        notes=notes,
+        scorecards=scorecards(boards),
+        sweeps=((sweep_table(sweep), figures.sweep_figure(sweep, style)) for sweep in found),
+        boards=((board_table(board), drawn(board)) for board in boards),
+        made_with=made_with(boards),
+    )
+
+
+def made_with(boards: Sequence[Board]) -> str:
+    """The root seeds, the processor time and the versions behind these boards."""
+    runs = [run for board in boards for s in board.standings for run in s.result.runs]
+    versions = sorted({f"{name} {value}" for run in runs for name, value in run.versions.items()})
+    seeds = ", ".join(map(str, sorted({board.setting.seed for board in boards})))
+    minutes = sum(run.seconds for run in runs) / 60
+    used = f", with {', '.join(versions)}" if versions else ""
+    return f"Root seed {seeds}. The runs took {minutes:.1f} minutes of processor time{used}."
+
+
+def document(boards: Sequence[Board], notes: Sequence[str] = ()) -> dict[str, Any]:
+    """What `--json` prints."""
+    results = [_summary(standing) for board in boards for standing in board.standings]
+    return {"version": JSON_VERSION, "results": results, "left_out": list(notes)}
+
+
+def _summary(standing: Standing) -> dict[str, Any]:
+    result, setting = standing.result, standing.result.setting
+    return {
+        "agent": result.agent,
+        "env": setting.env_id,
+        "task": setting.task,
+        "track": setting.track,
+        "cost_per_round": result.cost_per_round._asdict(),
+        "regret": result.regret._asdict(),
+        "rank": standing.rank,
+        "tied": standing.tied,
+        "behind_best": standing.behind._asdict() if standing.behind else None,
+        "score": result.score,
+        "spending": result.spending,
+        "bought": result.bought,
+        "training": result.training,
+        "notes": result.notes,
+        "runs": [
+            {"run": run.index, "cost_per_round": run.cost_per_round, "regret": run.regret}
+            for run in result.runs
+        ],
+        "failures": [{"run": index, "error": error} for index, error in result.failures.items()],
+        "agent_code": result.code,
+        "setting": asdict(setting),
+    }
