@@ -30,7 +30,7 @@ class SB3Agent(Agent):
         explore: online, round t is learnt from with probability min(1, (explore / t)²).
         train_steps, n_envs: the length and width of training, in the meta and deploy tracks.
         statistics: in the meta track, whether the policy sees running statistics.
-        price_ramp: whether training starts with prices waived.
+        price_ramp: whether learning starts with prices waived.
         save: a folder, which gets a file for each policy that is learnt.
         load: such a file or folder. The policy is played as it is.
         hyperparameters: passed to the algorithm, in place of the preset's.

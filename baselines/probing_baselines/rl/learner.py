@@ -60,7 +60,12 @@ class Learner:
 
         last_round = -1.0
         schedule = LabelSchedule(
-            env, exploit, explore=self._explore, actions=self.options.actions, seed=seed
+            env,
+            exploit,
+            explore=self._explore,
+            actions=self.options.actions,
+            price_ramp=self.options.price_ramp,
+            seed=seed,
         )
         with _isolated(), contextlib.suppress(EpisodeOver):
             self._attach(DummyVecEnv([lambda: schedule]), seed)

@@ -57,7 +57,7 @@ class Options:
                 raise InputError(f"{name} is {getattr(self, name)!r}. Give true or false.")
         if self.algorithm in ALGORITHMS and not self.hyperparameters:
             return
-        taken = [name for name in inspect.signature(self.find_algorithm()).parameters]
+        taken = inspect.signature(self.find_algorithm()).parameters
         for name, value in self.hyperparameters.items():
             one_of(f"{self.name} option", name, own_names + [n for n in taken if n not in _OURS])
             if name in _COUNTS:

@@ -39,6 +39,8 @@ class LabelSchedule(gym.Env[Values, Any]):
     Args:
         exploit: the best known action for an observation of this wrapper.
         actions: "native", "box", "multi-discrete" or "discrete", whichever format `env` has.
+        price_ramp: whether the learner's prices rise from 0 to full between rounds explore / 4
+            and explore, so that it learns what features are for before it stops buying them.
     """
 
     def __init__(
@@ -48,11 +50,13 @@ class LabelSchedule(gym.Env[Values, Any]):
         *,
         explore: float = 400,
         actions: str = "native",
+        price_ramp: bool = True,
         seed: int | None = None,
     ) -> None:
         game = env.get_wrapper_attr("game")
         self._env, self._game, self._exploit = env, game, exploit
         self._explore = amount("explore", explore)
+        self._ramps = price_ramp and not isinstance(game, QueryGame)
         self._rng = np.random.default_rng(seed)
         self._must_query = isinstance(game, QueryGame) and game.label_efficient
         self._controls = Controls(game, actions, flag=decides_queries(game))
@@ -104,6 +108,11 @@ class LabelSchedule(gym.Env[Values, Any]):
             return False
         return self._rng.random() < (self._explore / (self._round + 1)) ** 2
 
+    def _price_share(self) -> float:
+        if not self._ramps or self._round >= self._explore:
+            return 1.0
+        return max(0.0, (4 * self._round / self._explore - 1) / 3)
+
     def _view(self) -> Values:
         view: Values = self._obs[self._present] / self._magnitudes
         return view
@@ -116,11 +125,11 @@ class LabelSchedule(gym.Env[Values, Any]):
         action = self._controls.codec.check(action)
         move = self._controls.move(before, action, flag=self._learning)
         self._obs, reward, over, _, _ = self._env.step(move)
-        paid = -float(reward)
+        paid, share = -float(reward), self._price_share()
         self.spent["steps"] += 1
         self.spent["cost"] += paid
         if not over and self._obs[game.layout.elapsed] == before[game.layout.elapsed]:
-            return paid
+            return paid * share
         self._round = self.spent["rounds"] = self._round + 1
         if over:
             raise EpisodeOver
@@ -131,10 +140,10 @@ class LabelSchedule(gym.Env[Values, Any]):
             self.unsettled[self._round - 1] = (steps, action, charge)
         charge += self._settle(paid - price)
         scheduled = game.codec.parts.has_flag and not self._controls.codec.parts.has_flag
-        return charge if scheduled else charge + price
+        return charge if scheduled else charge + price * share
 
     def _settle(self, loss: float) -> float:
-        """Book the `loss` just paid to its own round. Returns it if that is the round just ended."""
+        """Book the `loss` just paid to its own round. Returns it if that round just ended."""
         game = self._game
         if (owner := self.unsettled.pop(self._round - 1 - game.delay, None)) is None:
             return 0.0
