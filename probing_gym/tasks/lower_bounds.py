@@ -26,6 +26,8 @@ BITS = ("0", "1")
 LABEL_PRICE = 1.0
 MOST_FEATURES = 1_000
 MOST_XOR_FEATURES = 14
+BOTH_LOSE = 0.5
+"""In hard-query, the chance that both actions lose, and so the expected loss of a query."""
 
 
 def xor(
@@ -235,7 +237,7 @@ class TwoActionSource(HiddenChoice):
 
     def draw(self, generators: Sequence[Generator], hidden: Any, first: int, count: int) -> Block:
         chance = generators[0].random(count)
-        both = chance >= 0.5
+        both = chance >= 1 - BOTH_LOSE
         worse = chance < self._apart + self.gap
         better = ~worse & (chance < 2 * self._apart)
         losses = np.empty((count, 2), dtype=np.float32)
@@ -243,7 +245,7 @@ class TwoActionSource(HiddenChoice):
         return np.zeros((count, 0), dtype=np.float32), losses
 
     def mean_losses(self, hidden: int) -> Floats:
-        losses = np.full(2, 0.5 + self._apart + self.gap)
+        losses = np.full(2, BOTH_LOSE + self._apart + self.gap)
         losses[hidden] -= 2 * self.gap
         return losses
 

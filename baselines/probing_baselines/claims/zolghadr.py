@@ -1,0 +1,228 @@
+"""The claims of Zolghadr et al. (2013), Online Learning with Costly Features and Labels."""
+
+import math
+from typing import Any
+
+from probing_baselines.claims.elimination import Elimination
+from probing_baselines.claims.experiments import (
+    Control,
+    Experiment,
+    Sweep,
+    exact,
+    fit_exponent,
+    regrets,
+)
+from probing_baselines.claims.study import Results, Study
+from probing_baselines.claims.trials import Trial
+from probing_gym.bench.claims import Check
+
+FREE, COSTLY = "FreeLabelProbing-v0", "CostlyLabelProbing-v0"
+ROOT, TWO_THIRDS, CUBE_ROOT = (1 / 2, 0.1), (2 / 3, 0.1), (1 / 3, 0.1)
+WIDEST_GAPS = {"xor": 0.5, "hard-linear": 0.5, "hard-label": 0.25}
+
+
+def free_labels(quick: bool) -> list[Experiment]:
+    return [
+        _over_horizons(quick, "xor", "elp", FREE, ROOT, runs=3, task="xor"),
+        _over_horizons(quick, "hard-linear", "elp", FREE, ROOT, runs=3, task="hard-linear"),
+        _over_horizons(quick, "hard-linear", "lqdexp3", FREE, ROOT, runs=2, task="hard-linear"),
+        _control(quick, "elp", FREE, "hard-linear"),
+        _control(quick, "lqdexp3", FREE, "hard-linear"),
+    ]
+
+
+def subsets(quick: bool) -> list[Experiment]:
+    horizon, runs = (2_000, 3) if quick else (8_000, 6)
+
+    def trials(agent: Any, printed: bool) -> dict[float, Trial]:
+        return {
+            math.comb(width, width // 2): Trial(
+                agent,
+                FREE,
+                {
+                    "task": "xor",
+                    "horizon": horizon,
+                    "task_options": {"n_features": width, "printed": printed},
+                },
+                smoothed=not printed,
+            )
+            for width in (4, 6, 8, 10)
+        }
+
+    variable = "subsets of half the features, J"
+    printed = trials(Elimination, printed=True)
+    return [
+        Sweep("xor", "elp", variable, trials("elp", printed=False), runs, ROOT),
+        Sweep("xor as printed", "elimination", variable, printed, 6, ROOT, as_printed=True),
+        _control(quick, "elp", FREE, "xor"),
+    ]
+
+
+def dimension(quick: bool) -> list[Experiment]:
+    horizon, runs = (10_000, 2) if quick else (40_000, 3)
+
+    def sweep(agent: str) -> Sweep:
+        trials: dict[float, Trial] = {
+            width: Trial(
+                agent,
+                FREE,
+                {"task": "hard-linear", "horizon": horizon, "task_options": {"n_features": width}},
+                smoothed=False,
+                cover=5,  # Up to five features, this cover has every support.
+            )
+            for width in (2, 3, 4, 5)
+        }
+        return Sweep("hard-linear", agent, "features, d", trials, runs)
+
+    return [sweep("elp"), sweep("lqdexp3"), _control(quick, "lqdexp3", FREE, "hard-linear")]
+
+
+def compare_growth(results: Results) -> list[Check]:
+    """LQDExp3 beside ELP, and beside the growth of its bound, as proved and as printed."""
+    (_, elp_runs), (sweep, runs) = results[:2]
+    widths, fitted = list(sweep.trials), sweep.fit(runs)
+    shares = [
+        own.mean / elp.mean for own, elp in zip(regrets(runs), regrets(elp_runs), strict=True)
+    ]
+    proved = fit_exponent(widths, [[at[0].bound] for at in runs]).mean
+    # Theorem 2.4 with all limits 1 and prices of 1/2. Its logarithm does not depend on d.
+    printed = fit_exponent(
+        widths, [[math.sqrt(d * (4 + d / 2) * (7 + d / 2))] for d in widths]
+    ).mean
+    return [
+        Check("lqdexp3's regret / elp's, at most", exact(max(shares)), "under 1", max(shares) < 1),
+        Check(
+            "lqdexp3's regret / elp's, at the largest d",
+            exact(shares[-1]),
+            f"under {shares[0]:.2f}, as at the least",
+            shares[-1] < shares[0],
+        ),
+        Check(
+            "lqdexp3: exponent, beside its proved bound's",
+            fitted,
+            f"under {proved:.2f} + 0.1",
+            fitted.mean < proved + 0.1,
+        ),
+        Check(
+            "lqdexp3: exponent, beside its printed bound's",
+            fitted,
+            f"under {printed:.2f} + 0.1",
+            fitted.mean < printed + 0.1,
+            as_printed=True,
+        ),
+    ]
+
+
+def costly_labels(quick: bool) -> list[Experiment]:
+    agents = ("revealing", "cost-aware")
+    return [
+        *(
+            _over_horizons(quick, "hard-label", agent, COSTLY, TWO_THIRDS, 4, task="hard-label")
+            for agent in agents
+        ),
+        *(_control(quick, agent, COSTLY, "hard-label", label_price=0.1) for agent in agents),
+    ]
+
+
+def label_price(quick: bool) -> list[Experiment]:
+    horizon, runs = (2_000, 8) if quick else (16_000, 8)
+    agents = ("revealing", "cost-aware")
+
+    def sweep(agent: str) -> Sweep:
+        options = {"task": "hard-label", "horizon": horizon}
+        trials: dict[float, Trial] = {
+            price: Trial(agent, COSTLY, {**options, "label_price": price}) for price in (1, 8, 64)
+        }
+        return Sweep("hard-label", agent, "price of a label", trials, runs, CUBE_ROOT)
+
+    return [
+        *map(sweep, agents),
+        *(_control(quick, agent, COSTLY, "hard-label", label_price=0.1) for agent in agents),
+    ]
+
+
+def cheap_labels(quick: bool) -> list[Experiment]:
+    """The revealing action pays for every feature too, so there all prices must fall."""
+    experiments: list[Experiment] = []
+    for price, exponent in [(1, TWO_THIRDS), (0.001, ROOT)]:
+        options = {"task": "xor", "label_price": price}
+        title = f"xor, a label at {price:g}"
+        experiments.append(
+            _over_horizons(quick, title, "cost-aware", COSTLY, exponent, 3, **options)
+        )
+    cheap = {"task": "hard-linear", "label_price": 0.001, "price_scale": 0.001}
+    title = "hard-linear, all prices at most 0.001"
+    return [
+        *experiments,
+        _over_horizons(quick, title, "revealing", COSTLY, ROOT, 3, **cheap),
+        *(
+            _control(quick, agent, COSTLY, "hard-label", label_price=0.001, price_scale=0.001)
+            for agent in ("revealing", "cost-aware")
+        ),
+    ]
+
+
+def _over_horizons(
+    quick: bool,
+    title: str,
+    agent: str,
+    env_id: str,
+    exponent: tuple[float, float],
+    runs: int,
+    **options: Any,
+) -> Sweep:
+    horizons = (500, 2_000, 8_000) if quick else (1_000, 4_000, 16_000, 64_000)
+    trials: dict[float, Trial] = {
+        horizon: Trial(agent, env_id, {**options, "horizon": horizon}) for horizon in horizons
+    }
+    return Sweep(title, agent, "rounds, T", trials, runs, exponent)
+
+
+def _control(quick: bool, agent: str, env_id: str, task: str, **options: Any) -> Control:
+    gap = WIDEST_GAPS[task]
+    options |= {"task": task, "horizon": 4_000 if quick else 16_000, "task_options": {"gap": gap}}
+    trial = Trial(agent, env_id, options, smoothed=False)
+    return Control(f"{task} with a fixed gap of {gap:g}", agent, trial, runs=3)
+
+
+ZOLGHADR = (
+    Study(
+        "free-labels",
+        "With free labels, the regret of ELP and of LQDExp3 grows as T^(1/2).",
+        "Zolghadr et al. (2013), Theorems 2.1, 2.2, 2.4 and 2.5",
+        free_labels,
+    ),
+    Study(
+        "subsets",
+        "On XOR, regret grows as the square root of the number of subsets. That takes noise and "
+        "a cap on features: the printed instance has neither.",
+        "Zolghadr et al. (2013), Theorem 2.3",
+        subsets,
+    ),
+    Study(
+        "dimension",
+        "LQDExp3's regret grows more slowly with d than ELP's, and no faster than its proved "
+        "bound. The printed bound grows more slowly than the proof allows.",
+        "Zolghadr et al. (2013), Corollary 2.1 and Theorem 2.4",
+        dimension,
+        compare_growth,
+    ),
+    Study(
+        "costly-labels",
+        "With costly labels, regret grows as T^(2/3).",
+        "Zolghadr et al. (2013), Lemma 3.1, Theorems 3.1 and 3.2",
+        costly_labels,
+    ),
+    Study(
+        "label-price",
+        "Regret grows as the cube root of a label's price.",
+        "Zolghadr et al. (2013), Lemma 3.1 and Theorem 3.2",
+        label_price,
+    ),
+    Study(
+        "cheap-labels",
+        "As the price of learning falls, regret returns from T^(2/3) to T^(1/2).",
+        "Zolghadr et al. (2013), Lemma 3.1",
+        cheap_labels,
+    ),
+)
