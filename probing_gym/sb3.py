@@ -76,7 +76,7 @@ class Adapter(VecEnv):
     def close(self) -> None:
         self._envs.close()
 
-    def get_images(self) -> list[np.ndarray | None]:
+    def get_images(self) -> list[Any]:
         return list(self._envs.render() or [None] * self.num_envs)
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:

@@ -19,6 +19,8 @@ from probing_gym.tasks.arrays import Array, Mask, Values
 
 class QueryVectorEnv(LockstepEnv):
     game: QueryGame
+    _may_query: Mask
+    _misses: Array
 
     def __init__(self, num_envs: int = 1, **options: Any) -> None:
         super().__init__(num_envs, **options)
@@ -46,11 +48,11 @@ class QueryVectorEnv(LockstepEnv):
         shown: Any = queried if game.label_efficient else True
         if game.feedback == "graph":
             shown = self._shows_itself[arms]
-        news = None
+        news: Any = None
         if any_queried or not game.label_efficient:
             news = (arms, queried, losses, self._advice[self._place])
             if game.delay or self._place + 1 == self._block:
-                news = tuple(part.copy() for part in news)  # type: ignore[assignment]
+                news = tuple(part.copy() for part in news)
         return self._close_round(
             losses[arms, self._each_env].astype(np.float64), price, shown, news
         )

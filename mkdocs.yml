@@ -1,0 +1,39 @@
+site_name: probing-gym
+site_description: Gymnasium environments in which information has a price.
+theme:
+  name: readthedocs
+  highlightjs: false
+exclude_docs: "*.py"
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+nav:
+  - Start: index.md
+  - Environments:
+      - Shared rules: environments/index.md
+      - environments/free-label.md
+      - environments/costly-label.md
+      - environments/linear.md
+      - environments/sequential.md
+      - environments/best-action-query.md
+      - environments/label-efficient-query.md
+      - tasks.md
+      - rendering.md
+  - Agents:
+      - agents.md
+      - papers.md
+      - reproduce.md
+      - thrifty.md
+      - rl.md
+  - Benchmark:
+      - benchmark.md
+      - leaderboard.md
+  - Your own data:
+      - your-data.md
+      - advice.md
+  - Teaching: teaching.md
+  - Reference:
+      - api.md
+      - speed.md
+      - architecture.md

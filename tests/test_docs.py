@@ -1,0 +1,108 @@
+"""The manual is true: its snippets run, its tables match the code, and it builds."""
+
+import inspect
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import pytest
+from games import PROBING, QUERY
+
+from probing_gym.agent import agent_names
+from probing_gym.tasks.catalog import PROBING_TASKS, QUERY_TASKS
+
+ROOT = Path(__file__).parents[1]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
+BLOCK = re.compile(r"(?:<!-- tested by (\S+) -->\n+)?^```(\w*)\n(.*?)^```", re.M | re.S)
+NOT_PROGRAMS = {"text", "json", "toml", "csv"}
+
+
+def read(page):
+    return page.read_text(encoding="utf-8")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="The commands are written for bash.")
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_snippet_runs(page, tmp_path):
+    """In order and in one folder. A marked block names the test, or the script, that runs it."""
+    program = ["import subprocess"]
+    for tested_by, language, code in BLOCK.findall(read(page)):
+        if tested_by:
+            file, _, name = tested_by.partition("::")
+            assert (f"def {name}(" if name else "README.md") in read(ROOT / file)
+        elif language == "python":
+            program.append(code)
+        elif language == "sh":
+            program.append(f"subprocess.run(['bash', '-ec', {code!r}], check=True)")
+        else:
+            assert language in NOT_PROGRAMS
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / "page.py").write_text("\n".join(program), encoding="utf-8")
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    done = subprocess.run(
+        [sys.executable, "page.py"],
+        cwd=tmp_path,
+        env={**os.environ, "PATH": path},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_site_builds_strictly(tmp_path):
+    build = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
+    done = subprocess.run(build, cwd=ROOT, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+
+
+def test_the_readmes_links_lead_somewhere():
+    links = re.findall(r"\]\(([^)#]+)", read(ROOT / "README.md"))
+    assert links
+    assert [link for link in links if not (ROOT / link).exists()] == []
+
+
+def page_of(env_id):
+    return next(read(page) for page in PAGES if read(page).startswith(f"# {env_id}\n"))
+
+
+def entries(page, heading):
+    """Each row of the section's table: its indices, and its second cell."""
+    section = page.split(f"## {heading}\n")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| (\d+)(?:-(\d+))? \| (.*?) \|", section, re.M)
+    return [(list(range(int(first), int(last or first) + 1)), part) for first, last, part in rows]
+
+
+@pytest.mark.parametrize("env_id", PROBING + QUERY)
+def test_each_environments_page_matches_its_spaces_and_options(env_id):
+    env, page = gym.make(env_id).unwrapped, page_of(env_id)
+    for heading, space in (("Actions", env.action_space), ("Observations", env.observation_space)):
+        listed = [index for indices, _ in entries(page, heading) for index in indices]
+        assert listed == list(range(space.shape[0]))
+    for indices, part in entries(page, "Observations"):
+        where = getattr(env.game.layout, part)
+        assert indices == (
+            list(range(where.start, where.stop)) if type(where) is slice else [where]
+        )
+    options = {
+        parameter.name
+        for parent in type(env).__mro__[:-1]
+        for parameter in inspect.signature(parent.__init__).parameters.values()
+        if parameter.kind is parameter.KEYWORD_ONLY
+    }
+    shared = read(DOCS / "environments" / "index.md")
+    if env_id in QUERY:
+        shared = shared.split("The four probing environments also take")[0]
+    assert set(re.findall(r"^\| `(\w+)` \|", shared + page, re.M)) == options
+
+
+def test_every_task_and_agent_is_named():
+    tasks, agents = read(DOCS / "tasks.md"), read(DOCS / "agents.md")
+    assert [name for name in {*PROBING_TASKS, *QUERY_TASKS} if f"`{name}`" not in tasks] == []
+    assert [
+        name for name in agent_names() if f"`{name.removesuffix('-tuned')}`" not in agents
+    ] == []
