@@ -22,10 +22,10 @@ class Finding:
     message: str
 
 
-def check_table(table: Table) -> list[Finding]:
+def check_table(table: Table, seed: int = 0) -> list[Finding]:
     findings = []
     for column in table.columns:
-        for kind, message in _check_column(column, table.target, table.reading.use_blanks):
+        for kind, message in _check_column(column, table.target, table.reading.use_blanks, seed):
             findings.append(Finding(column.name, kind, f"{column.name!r} {message}"))
     target = table.target
     if target is not None and target.categories:
@@ -43,7 +43,7 @@ def check_table(table: Table) -> list[Finding]:
 
 
 def _check_column(
-    column: Column, target: Column | None, use_blanks: bool
+    column: Column, target: Column | None, use_blanks: bool, seed: int
 ) -> Iterator[tuple[str, str]]:
     blank = np.isnan(column.values)
     known = column.values[~blank]
@@ -53,7 +53,7 @@ def _check_column(
             column.categories[int(known[0])] if column.categories else cells.text(known[0].item())
         )
         yield "constant", f"is constant (always {value!r}), so it can tell nothing."
-    elif target is not None and _error_left(column, target) <= LEAK:
+    elif target is not None and _error_left(column, target, seed) <= LEAK:
         yield (
             "gives the target away",
             "gives the target away: alone, it predicts nearly every row. If it is only known "
@@ -93,13 +93,13 @@ def _check_column(
         )
 
 
-def _error_left(column: Column, target: Column) -> float:
+def _error_left(column: Column, target: Column, seed: int) -> float:
     """The error of predicting each row by the nearest other in this column, over guessing's."""
     known = ~np.isnan(column.values)
     if known.sum() < max(20, len(known) / 2):
         return 1.0
     # Shuffled first, so that a file sorted by its target makes no ties look alike.
-    rows = np.random.default_rng(0).permutation(np.flatnonzero(known))
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(known))
     rows = rows[np.argsort(column.values[rows], kind="stable")]
     truth, values = target.values[rows], column.values[rows]
     below, above = np.diff(values, prepend=-np.inf), np.diff(values, append=np.inf)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -66,7 +66,7 @@ class Written:
 
     def _blanks(self) -> Mask:
         more, fewer = (
-            {cells.key(word) for word in self._for_this_column(given)}
+            {cells.key(word) for word in missing_words(given, self.name, self.sheet.columns)}
             for given in (self.reading.missing, self.reading.not_missing)
         )
         if "+" in self.words.values():
@@ -79,16 +79,6 @@ class Written:
                 blank |= (self.numbers == np.array(number[:2], dtype=float)).any(axis=1)
             blank[[i for i in self.units if cells.key(self.distinct[i]) == word]] = True
         return blank
-
-    def _for_this_column(self, given: Sequence[str]) -> list[str]:
-        """An entry such as "glucose=0" holds for one column, and any other entry for all."""
-        words = []
-        for entry in given:
-            name, equals, word = entry.rpartition("=")
-            owner = cells.match(name, self.sheet.columns) if equals else None
-            if owner in (None, self.name):
-                words.append(word if owner else entry)
-        return words
 
     @cached_property
     def dates(self) -> Floats:
@@ -149,7 +139,7 @@ class Written:
                 f"is not a {kind}{in_unit}. Correct it, have it read as blank with --missing "
                 f"{quoted(word)}, or pass --type {quoted(self.name + '=category')}.",
             )
-        convention = self._convention(kind, readings, elsewhere)
+        convention = self.convention(kind, elsewhere)
         values = readings[:, int(convention == CONVENTIONS[kind][1])]
         unread = np.isnan(values) & ~np.isnan(readings).all(axis=1)
         if unread.any():
@@ -158,13 +148,15 @@ class Written:
         unit = self.unit if kind == "number" else ""
         return ReadColumn(self.name, values[self.codes], (), unit, kind == "date", convention)
 
-    def _convention(self, kind: str, readings: Floats, elsewhere: set[str]) -> str:
+    def convention(self, kind: str, elsewhere: set[str]) -> str:
+        """The decimal mark or the date order: as given, as shown here, or as shown `elsewhere`."""
+        readings = self.readings(kind)
         given = self.reading.decimal if kind == "number" else self.reading.date_order
         if given:
             return given
-        if own := self.evidence(kind):
+        if self.evidence(kind):
             return CONVENTIONS[kind][int((self.counts @ ~np.isnan(readings)).argmax())]
-        if len(own or elsewhere) == 1:
+        if len(elsewhere) == 1:
             return next(iter(elsewhere))
         unclear = np.abs(readings[:, 0] - readings[:, 1]) > 0
         if not unclear.any():
@@ -243,6 +235,17 @@ def read_columns(written: Sequence[Written], types: dict[str, str]) -> list[Read
         column.categories() if kind == "category" else column.values(kind, shown[kind])
         for column, kind in ((column, types[column.name]) for column in written)
     ]
+
+
+def missing_words(given: Sequence[str], column: str, names: Collection[str]) -> list[str]:
+    """An entry such as "glucose=0" holds for one column, and any other entry for all."""
+    words = []
+    for entry in given:
+        name, equals, word = entry.rpartition("=")
+        owner = cells.match(name, names) if equals else None
+        if owner in (None, column):
+            words.append(word if owner else entry)
+    return words
 
 
 def _is_plain(cell: str) -> bool:

@@ -1,0 +1,11 @@
+"""Which tests are worth their price, and the policy that acts on the answer.
+
+`advise` repeats one procedure on each split of the rows: `design` turns the training rows into
+a matrix, `search` chooses tests by the cost that `risk` expects of them, `tree` orders them, and
+`fitting` makes the models. A `Policy` then needs only NumPy.
+"""
+
+from probing_gym.advice.policy import Case, Policy
+from probing_gym.advice.policy_file import load_policy
+
+__all__ = ["Case", "Policy", "load_policy"]

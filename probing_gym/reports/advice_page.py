@@ -1,0 +1,63 @@
+"""Advice as a picture of the frontier, and as a page."""
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, PercentFormatter
+
+from probing_gym.reports.advice import Document
+from probing_gym.reports.advice_words import Words
+from probing_gym.reports.figures import COLOURS, label, new_figure
+from probing_gym.reports.html import render_page
+from probing_gym.reports.inspection import left_out_words
+
+
+def frontier_figure(document: Document) -> Figure:
+    """Held-out error against spending, with each point's 95% interval."""
+    words = Words(document)
+    figure, axes = new_figure(7.0, 4.6)
+
+    def draw(points: list[Document], spending: str, name: str, style: str, colour: str) -> None:
+        mean, low, high = (
+            [words.error_size(point["error"][end]) for point in points]
+            for end in ("mean", "low", "high")
+        )
+        spent, alone = [point[spending] for point in points], len(style) == 1
+        axes.vlines(spent, low, high, color=colour, linewidth=1.2, alpha=0.5)
+        size = {"*": 17, "D": 8, "s": 8}.get(style, 5)
+        axes.plot(spent, mean, style, color=colour, label=name, markersize=size, zorder=3 + alone)
+
+    draw(document["frontier"], "price", "Best tests for the money", "o-", COLOURS[0])
+    draw([document["buy_all"]], "price", "Buy everything", "s", COLOURS[9])
+    names = label(", ".join(document["buy"]) or "buy nothing", 45)
+    draw([document], "price", f"Advised: {names}", "*", COLOURS[1])
+    if "branches" in document["sequential"]["tree"]:
+        draw([document["sequential"]], "spent_per_case", "One at a time", "D", COLOURS[2])
+    if document["budget"] is not None and document["budget"] < document["buy_all"]["price"]:
+        axes.axvline(document["budget"], color="black", linestyle=":", label="Budget")
+
+    currency = f" ({label(document['currency'])})" if document["currency"] else ""
+    title = f"Spent on tests per case{currency}"
+    prices = sorted(point["price"] for point in document["frontier"] if point["price"] > 0)
+    if len(prices) > 1 and document["buy_all"]["price"] > 30 * prices[1]:
+        axes.set_xscale("symlog", linthresh=prices[0], linscale=0.5)
+        axes.set_xlim(left=-prices[0] / 4)
+        title += ", on a log scale"
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    axes.set_xlabel(title)
+    axes.set_ylabel(f"{words.error_name} on held-out rows")
+    axes.set_ylim(bottom=0)
+    if words.is_rate:
+        axes.yaxis.set_major_formatter(PercentFormatter(1.0))
+    axes.set_title(f"What spending buys in predicting {label(document['target'])}", loc="left")
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    return figure
+
+
+def advice_page(document: Document, figure: Figure) -> str:
+    return render_page(
+        "advice.html",
+        title="Which tests are worth their price?",
+        document=document,
+        words=Words(document),
+        figure=figure,
+        left_out=[left_out_words(column) for column in document["left_out"]],
+    )
