@@ -4,6 +4,7 @@ import difflib
 import importlib.util
 import math
 import numbers
+import sys
 from collections.abc import Iterable
 
 MEMORY_LIMIT = 2 * 2**30
@@ -70,7 +71,7 @@ def require(extra: str, what: str, *modules: str) -> None:
     if any(importlib.util.find_spec(module) is None for module in modules):
         raise MissingExtraError(
             f"{what} needs the {extra!r} extra. In your clone of probing-gym, run: "
-            f'pip install -c constraints.txt ".[{extra}]"'
+            f'{sys.executable} -m pip install -c constraints.txt ".[{extra}]"'
         )
 
 

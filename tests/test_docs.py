@@ -9,8 +9,8 @@ from pathlib import Path
 
 import gymnasium as gym
 import pytest
-from games import PROBING, QUERY
 
+from games import PROBING, QUERY
 from probing_gym.agent import agent_names
 from probing_gym.tasks.catalog import PROBING_TASKS, QUERY_TASKS
 

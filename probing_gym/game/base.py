@@ -36,7 +36,7 @@ class Game(ABC):
 
     @property
     @abstractmethod
-    def observation_space(self) -> spaces.Box[Any]:
+    def observation_space(self) -> "spaces.Box[Any]":
         """A new copy of the observation space."""
 
     @abstractmethod

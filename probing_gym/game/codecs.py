@@ -203,9 +203,10 @@ class BoxCodec(Codec):
             entry = -1.0 if entry < -1.0 else 1.0 if entry > 1.0 else entry
         else:
             entry = np.minimum(np.maximum(action[self.parts.features], MINUS_ONE), ONE)
+            entry = entry.astype(np.float64)
         if self._unit_span:
             return entry
-        return np.float32(self._middle + self._half * np.float64(entry)).astype(np.float64)
+        return np.asarray(self._middle + self._half * entry, np.float32).astype(np.float64)[()]
 
     def flag(self, action: Array) -> Any:
         return action[-1] > 0

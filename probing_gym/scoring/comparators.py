@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from probing_gym.errors import InputError, one_of
+from probing_gym.errors import InputError, check_memory, one_of
 from probing_gym.game import ProbingGame, QueryGame
 from probing_gym.scoring import subsets
 from probing_gym.tasks.arrays import Array, Floats, Mask, Values
@@ -123,6 +123,8 @@ class LinearSubsets(ComparatorClass):
     def _choose(self, stream: Stream, rounds: int) -> tuple[Rule, tuple[str, ...], bool]:
         game = self._game
         width = game.n_columns + bool(game.classes)
+        remedy = "Give the environment a finite class as its comparator."
+        check_memory(f"Least squares on {width:,} columns", 2 * 8 * width**2, remedy)
         moments = np.zeros((width + max(len(game.classes), 1),) * 2)
         for block in stream.replay(rounds, self.block):
             rows = self._rows(*block)

@@ -14,6 +14,8 @@ EXACT_ENTRIES = 2**24
 EXHAUSTIVE_WORK = 2**22
 """A search tries every subset if their number, times the work that one takes, is within this."""
 MOST_SWAPS = 2_000
+WIDEST_FULL_START = 300
+"""Up to this many columns, a search starts from every feature as well as from none."""
 COLLINEAR = 1e-11
 """A column adds nothing if less than this share of its square is left after those before it."""
 
@@ -77,7 +79,7 @@ def search(game: ProbingGame, cost: Callable[[Mask], float], work: int) -> Mask:
     if every is not None:
         return min(every, key=cost)  # type: ignore[no-any-return]
     nothing = np.zeros(game.n_features, dtype=bool)
-    starts = [nothing, game.limits.keep(~nothing)]
+    starts = [nothing] + [game.limits.keep(~nothing)] * (game.n_columns <= WIDEST_FULL_START)
     return min((_descend(game, cost, start) for start in starts), key=cost)
 
 

@@ -36,10 +36,11 @@ class Feature:
         own = values[list(self.columns)]
         if self.categories:
             return self.categories[int(own[0] > 0) if len(own) == 1 else int(own.argmax())]
-        # Rounding hides the float32 noise that scaling leaves on a value such as 0.
-        digits = 5 - int(np.floor(np.log10(self.scale)))
-        raw = [round(self.centre + self.scale * float(value), digits) + 0.0 for value in own]
-        return " ".join([*(f"{value:.5g}" for value in raw), self.unit]).strip()
+        raw = [self.centre + self.scale * float(value) for value in own]
+        if self.centre:  # Rounding hides the float32 noise that centring leaves on a 0.
+            raw = [round(value, 5 - int(np.floor(np.log10(self.scale)))) + 0.0 for value in raw]
+        shown = [f"{value:.5g}" if abs(value) < 99_999 else f"{value:,.0f}" for value in raw]
+        return " ".join([*shown, self.unit]).strip()
 
 
 @dataclass(frozen=True)

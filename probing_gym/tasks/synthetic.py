@@ -141,7 +141,9 @@ class CoinSource(Source):
         self._chances = chances
 
     def draw(self, generators: Sequence[Generator], hidden: Any, first: int, count: int) -> Block:
-        lost = generators[0].random((count, len(self._chances)), dtype=np.float32) < self._chances
+        draws = generators[0].random((count, len(self._chances)), dtype=np.float32)
+        # Repeated, the chances are compared in one long loop, which is several times faster.
+        lost = draws < self._chances[None].repeat(count, axis=0)
         return np.zeros((count, 0), dtype=np.float32), lost.astype(np.float32)
 
 

@@ -138,3 +138,9 @@ def test_reading_the_ledger_changes_no_stream():
         assert env.step(action)[1] == expected[1]
         if number % 500 == 1:
             assert np.isfinite(env.unwrapped.ledger.curve("regret")).all()
+
+
+def test_least_squares_too_wide_to_hold_is_refused():
+    ledger = played(Task.from_arrays(np.ones((1, 12_000)), [1], prices=1))
+    with pytest.raises(InputError, match=r"12,000 columns.*GiB.*finite class"):
+        ledger.regret  # noqa: B018

@@ -132,3 +132,9 @@ def test_a_split_keeps_every_row_and_parts_no_duplicates(rows, data):
     assert not set(sides[0]) & set(sides[1])
     assert not held_out.rows_repeat
     assert gym.make(FREE, task=held_out).unwrapped.game.horizon == len(sides[1])
+
+
+def test_very_small_and_very_large_values_are_described_in_full():
+    env, game = make(FREE, [[2.5e-7, 1_250_000]], [1], prices=0)
+    values = game.decode(env.step(game.encode(buy=[0, 1]))[0]).values
+    assert [feature.describe(values) for feature in game.features] == ["2.5e-07", "1,250,000"]

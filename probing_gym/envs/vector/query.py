@@ -27,6 +27,7 @@ class QueryVectorEnv(LockstepEnv):
         self._frame = QueryFrame(self.game.layout, self.num_envs)
         self._each_env = np.arange(self.num_envs)
         self._each_arm = np.arange(self.game.n_actions)[:, None]
+        self._count = np.array(self.num_envs)
         self._shows_itself = self.game.graph.diagonal().copy()
 
     def _step(self, actions: Array) -> Steps:
@@ -53,9 +54,8 @@ class QueryVectorEnv(LockstepEnv):
             news = (arms, queried, losses, self._advice[self._place])
             if game.delay or self._place + 1 == self._block:
                 news = tuple(part.copy() for part in news)
-        return self._close_round(
-            losses[arms, self._each_env].astype(np.float64), price, shown, news
-        )
+        played = losses.take(arms * self._count + self._each_env)
+        return self._close_round(played.astype(np.float64), price, shown, news)
 
     def _begin(self) -> None:
         game = self.game
