@@ -13,6 +13,8 @@ from probing_gym.game import ProbingGame
 from probing_gym.tasks.arrays import Array, Floats, Mask
 from probing_gym.tasks.losses import CostMatrix, RowLosses, Squared
 
+CM = 10
+CF = 10
 SAMPLE = 200
 """A loss other than the squared one is tried out on this many of the latest cases."""
 KEPT_FITS = 256
@@ -40,6 +42,7 @@ class Model(ABC):
             np.column_stack([targets, cases.values]),
             np.column_stack([np.ones(targets.shape, dtype=bool), seen]),
             split,
+            CM if game.classes else 0,
         )
         if game.protocol == "linear" and not game.features.constant.any():
             # No weight can serve as an intercept, so the fit must pass through the origin.
@@ -62,7 +65,11 @@ class Model(ABC):
     def _ridge(self, mask: Mask) -> Fit:
         used = np.flatnonzero(self.game.features.columns(mask) & self.varying)
         inputs, cross = self.inputs[np.ix_(used, used)], self.cross[used]
-        penalties = ridge.penalties(inputs, cross, self.outputs, self.counts[used])
+        penalties = ridge.penalties(
+            inputs, cross, self.outputs, self.counts[used], int(self.varying.sum())
+        )
+        if self.game.classes:
+            penalties = np.maximum(penalties, CF * inputs.diagonal() / self.counts[used])
         weights = np.zeros_like(self.cross)
         weights[used] = np.linalg.solve(inputs + np.diag(penalties), cross)
         return Fit(

@@ -4,11 +4,12 @@ import numpy as np
 
 from probing_gym.tasks.arrays import Array, Floats, Mask
 
+DOF = 1
 JITTER = 1e-9
 """This share of its variance is added to a column, so that copies of it do no harm."""
 
 
-def joint_moments(rows: Floats, seen: Mask, targets: int) -> tuple[Floats, Floats]:
+def joint_moments(rows: Floats, seen: Mask, targets: int, caution: float) -> tuple[Floats, Floats]:
     """The mean and covariance of the columns of `rows`, of which the first `targets` are complete.
 
     Columns are taken from the most seen to the least, and each is regressed on earlier ones that
@@ -25,21 +26,19 @@ def joint_moments(rows: Floats, seen: Mask, targets: int) -> tuple[Floats, Float
         sample -= centre
         local = sample.T @ sample / len(sample)
         # The weight of a tenth of a row stops a parent that barely varied here from extrapolating.
-        among = local[:split, :split] + _steadying(
-            covariance[np.ix_(parents, parents)], len(sample)
-        )
+        among = local[:split, :split] + 0.1 * covariance[np.ix_(parents, parents)] / len(sample)
+        among += np.diag(JITTER * among.diagonal() + JITTER**2)
+        loose = caution * covariance.diagonal()[parents] * (parents >= targets) / len(sample)
+        among += np.diag(loose)
         slopes = np.linalg.solve(among, local[:split, split:])
         left = local[split:, split:] - slopes.T @ local[:split, split:]
+        left *= len(sample) / max(len(sample) - max(split - targets, 0) * DOF, 1)
         mean[block] = centre[split:] + (mean[parents] - centre[:split]) @ slopes
         across = slopes.T @ covariance[parents]
         covariance[block], covariance[:, block] = across, across.T
         covariance[np.ix_(block, block)] = left + across[:, parents] @ slopes
         done = np.concatenate([done, block])
     return mean, covariance
-
-
-def _steadying(covariance: Floats, count: int) -> Floats:
-    return 0.1 * covariance / count + np.diag(JITTER * covariance.diagonal() + JITTER**2)
 
 
 def _blocks(seen: Mask) -> list[Array]:

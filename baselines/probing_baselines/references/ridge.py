@@ -5,11 +5,13 @@ import numpy as np
 from probing_gym.tasks.arrays import Floats
 
 STEPS = 6
-POOLING = 1.0
+G = 3
+H = 4
+POOLING = 4.0
 """How many columns' worth of evidence pulls each column's penalty towards the common one."""
 
 
-def penalties(inputs: Floats, cross: Floats, outputs: Floats, counts: Floats) -> Floats:
+def penalties(inputs: Floats, cross: Floats, outputs: Floats, counts: Floats, among: int) -> Floats:
     """What to add to each input's variance: little for inputs that clearly matter.
 
     The weights have normal priors, whose variances follow MacKay's (1992) evidence updates.
@@ -26,7 +28,9 @@ def penalties(inputs: Floats, cross: Floats, outputs: Floats, counts: Floats) ->
     if total <= 0 or not width:
         return spread
     repeats = max(len(outputs) - 1, 1)
-    guess = total / (2 * width)  # Before any data: the inputs explain half, in equal shares.
+    guess = total / (
+        G * max(among, width)
+    )  # Before any data: the inputs explain half, in equal shares.
     prior, noise = np.full(width, guess), total / 2
     for _ in range(STEPS):
         penalty = spread * (noise / (prior * counts) + 1e-9)
@@ -34,7 +38,7 @@ def penalties(inputs: Floats, cross: Floats, outputs: Floats, counts: Floats) ->
         weights = inverse @ cross
         determined = np.maximum(1 - penalty * inverse.diagonal(), 0) * repeats
         sizes = spread * (weights**2).sum(axis=1) * repeats
-        common = (sizes.sum() + guess) / (determined.sum() + 1)
+        common = (sizes.sum() + H * guess) / (determined.sum() + H)
         prior = (sizes + POOLING * common) / (determined + POOLING)
         noise = max(total - float((weights * cross).sum()), 0) + total / counts.max() ** 2
     result: Floats = spread * (noise / (prior * counts) + 1e-9)

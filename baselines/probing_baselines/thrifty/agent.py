@@ -4,6 +4,7 @@ from typing import Any
 
 from probing_baselines.references.learner import too_wide
 from probing_baselines.thrifty.probing import ThriftyProber
+from probing_baselines.thrifty.querying import ThriftyQuerier
 from probing_gym.agent import Agent
 from probing_gym.game import Game, ProbingGame
 from probing_gym.tasks.arrays import Values
@@ -18,7 +19,7 @@ class Thrifty(Agent):
 
     def __init__(self, game: Game, seed: int | None = None) -> None:
         super().__init__(game, seed)
-        player = ThriftyProber
+        player = ThriftyProber if isinstance(game, ProbingGame) else ThriftyQuerier
         self._player: Agent = player(game, int(self.rng.integers(2**63)))
 
     @classmethod

@@ -14,7 +14,7 @@ from probing_gym.tasks.arrays import Floats, Mask
 
 DOUBT = 2.0
 """Each column gives up this many times 1/n: once for flattering the fit, once for its error."""
-SHRINK = 0.5
+SHRINK = 10
 """Each column's variance grows by this many rows' worth, so that few rows give a sound inverse."""
 
 
@@ -98,7 +98,7 @@ class NumberAppraisal(Appraisal):
         self._blind, self._power = model.loss_curve
 
     def _shrink(self, counts: Floats) -> Floats:
-        return SHRINK / counts**2 + 1e-9
+        return 0.5 / counts**2 + 1e-9
 
     def _information(self, signal: Floats) -> Floats:
         return -np.log(np.maximum(1 - signal, 1e-12))

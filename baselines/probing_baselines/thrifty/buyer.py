@@ -6,7 +6,7 @@ from probing_baselines.references.cases import Cases
 from probing_baselines.references.learner import Learner
 from probing_baselines.thrifty.appraisal import appraise
 from probing_baselines.thrifty.branching import LEAST_CASES, Fork, find_fork
-from probing_baselines.thrifty.optimism import baskets, contenders
+from probing_baselines.thrifty.optimism import baskets, contenders, first_contenders
 from probing_baselines.thrifty.search import Search
 from probing_baselines.thrifty.stopping import Ladder
 from probing_gym.game import ProbingGame, Seen
@@ -15,6 +15,7 @@ from probing_gym.tasks.arrays import Mask
 REVIEW = 1.12
 """The list is revised whenever the cases have grown by this factor."""
 WARM = 25
+FIRST = 5
 
 
 class Buyer:
@@ -35,7 +36,7 @@ class Buyer:
         self._baskets = baskets(game, given, [], np.flatnonzero(self.contenders).tolist())
         self._turn = 0
         self._learnt = self.learner.count
-        self._next_review = 3.0
+        self._next_review = 1.0
         self._next_fork = max(2.0 * LEAST_CASES + 10, 1.5 * self._learnt)
 
     def basket(self) -> Mask:
@@ -61,6 +62,12 @@ class Buyer:
         if (model := self.learner.model) is None:
             return
         self._next_review = self._learnt + (REVIEW - 1) * model.count
+        if model.count < FIRST or not model.outputs.any():
+            self.contenders = first_contenders(
+                game, self.given, self.learner._risk(self.given), game.horizon - now
+            )
+            self._baskets = baskets(game, self.given, [], np.flatnonzero(self.contenders).tolist())
+            return
         search = Search(appraise(model), self.given)
         starts = [self.best]
         watched = self.best | self.contenders
@@ -68,8 +75,6 @@ class Buyer:
             starts.append(watched)
         self.best = search.best(starts)
         self.contenders = contenders(search, self.best, (game.horizon - now) * self.share)
-        if len(model.outputs) < 2 and game.classes or not model.outputs.any():
-            self.contenders = self.contenders | watched & ~self.best
         self._fill_baskets(search)
         if (
             game.protocol == "sequential"

@@ -13,28 +13,47 @@ FIRST_LOOKS = 1.0
 """No feature is judged on fewer than FIRST_LOOKS · log(rounds left) looks."""
 
 
+SHORT = 4000
+UNB = 1.0
+PEN = 0.0
+PRIOR = 1.0
+
+
+def prior_looks(game: ProbingGame, left: float) -> float:
+    """In a short game long shots cannot repay, so each feature starts as if seen to be useless."""
+    return PRIOR * min(game.n_features, SHORT / max(left, 1))
+
+
+def first_contenders(game: ProbingGame, given: Mask, stake: float, left: float) -> Mask:
+    """The features worth a look while the labels say nothing, and errors cost about `stake`."""
+    looks = prior_looks(game, left)
+    hope = (OPTIMISM * np.log(max(left / looks, 1)) - PEN) / looks
+    bills = game.features.cost(given | np.eye(len(given), dtype=bool)) - game.features.cost(given)
+    return game.limits.addable(given) & (bills <= stake * hope)
+
+
 def contenders(search: Search, best: Mask, left: float) -> Mask:
     """The features outside `best` that may yet prove worth buying, with `left` rounds to go."""
     appraisal, limits = search.appraisal, search.limits
     to_beat = appraisal.cost(best)
     unjudged = limits.addable(search.given) & ~best
-    found = unjudged & (_looks(search, search.given) < FIRST_LOOKS * np.log(max(left, 1)))
+    found = np.zeros_like(best)
     # A feature that does not fit beside the best must win a place from one or all of them.
     for base in [best, *search.less_one(best), search.given]:
         if not (trying := unjudged & limits.addable(base)).any():
             continue
         unjudged &= ~trying
         looks = _looks(search, base)[:, None]
-        hoped = _hope(
+        risks = _hoped_risk(
             search, base, appraisal.flipped(base), appraisal.chance_gain[:, None], looks, left
         )
-        found |= trying & (search.flip_bills(base) + appraisal.risk(hoped) < to_beat)
+        found |= trying & (search.flip_bills(base) + risks < to_beat)
     for bundle in search.bundles(best):
         if (new := bundle & ~best).any() and limits.fits(bundle):
             base, chance = bundle & best, appraisal.chance_gain[new].sum()
             looks = _looks(search, base)[new].min()
-            hoped = _hope(search, base, appraisal.information(bundle), chance, looks, left)
-            if search.features.cost(bundle) + appraisal.risk(hoped) < to_beat:
+            risk = _hoped_risk(search, base, appraisal.information(bundle), chance, looks, left)
+            if search.features.cost(bundle) + risk < to_beat:
                 found |= new
     return found
 
@@ -46,24 +65,31 @@ def _looks(search: Search, base: Mask) -> Floats:
     return looks
 
 
-def _hope(
+def _hoped_risk(
     search: Search, base: Mask, larger: Floats, chance: Floats, looks: Floats, left: float
 ) -> Floats:
-    """An upper bound on the information of a `larger` subset than `base`.
+    """A lower bound on the cost of errors, if the information of `base` grows to `larger`.
 
     The root of a gain in information has a standard error of about 1/√looks.
     """
     appraisal = search.appraisal
-    before, looks = appraisal.information(base), np.maximum(looks, 1)
-    gain = np.maximum(larger - before + (ap.DOUBT - UNB) * chance, 0)
+    before = appraisal.information(base)
+    weight = looks + prior_looks(appraisal.model.game, left)
+    gain = np.maximum(larger - before + (ap.DOUBT - UNB) * chance, 0) * (looks / weight) ** SH
     repeats = max(len(appraisal.model.outputs) - 1, 1)  # Each further class is further evidence.
-    error = np.sqrt(OPTIMISM * np.log(np.maximum(left / looks, 1)) / (looks * repeats))
-    hoped: Floats = before + (np.sqrt(gain) + error) ** 2 - PEN * chance
-    return hoped
+    error = np.sqrt(OPTIMISM * np.log(np.maximum(left / weight, 1)) / (weight * repeats))
+    hoped = np.maximum((np.sqrt(gain) + error) ** 2 - PEN / (weight * repeats), gain)
+    # A rare class makes the first bits of information seem worthless, though they add up.
+    steady = appraisal.risk(before + gain) * np.exp(-GAM * (hoped - gain).mean(axis=-1))
+    risk: Floats = np.minimum(appraisal.risk(before + hoped), steady)
+    if ONLY:
+        return steady
+    return risk
 
 
-UNB = 1.0
-PEN = 0.0
+SH = 1
+GAM = 1
+ONLY = 1
 
 
 def baskets(game: ProbingGame, given: Mask, best: list[int], wanted: list[int]) -> list[Mask]:
