@@ -96,6 +96,7 @@ class SB3Agent(Agent):
     def train(self, training: Training) -> None:
         if self._loaded is not None:
             self._loaded.check_use(training.track, self._seed)
+            self.freeze()
             return
         learner = self._learner
         if learner is None or learner.track != training.track:

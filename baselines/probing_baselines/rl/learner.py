@@ -137,8 +137,13 @@ class Learner:
             self.model.set_env(venv)
             self.model.set_random_seed(seed)
             return
+        chosen = self.options.hyperparameters.keys()
         settings = _merged({"device": "cpu"}, self.hyperparameters)
         kept = settings.get("buffer_size") or venv.num_envs * settings.get("n_steps", 1)
+        if "n_steps" in self._preset.hyperparameters and "batch_size" in settings.keys() - chosen:
+            # The preset's batch, made to divide a rollout whose size the user may have changed.
+            largest = range(settings["batch_size"], 1, -1)
+            settings["batch_size"] = next((size for size in largest if kept % size == 0), kept)
         size = 8 * kept * (venv.observation_space.shape or (1,))[0]
         check_memory("The learner's buffer", size, "Lower buffer_size, n_steps or n_envs.")
         policy = "MlpLstmPolicy" if self._recurrent else "MlpPolicy"
