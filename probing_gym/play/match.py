@@ -81,11 +81,15 @@ class Match:
 
     def scored_env(self, action_format: str | None = None) -> gym.Env[Any, Any]:
         """The rounds that the player and every baseline are scored on."""
-        return self._env(self._scored, self.rounds, self.seed, action_format)
+        options = {**self._options, "task": self._scored, "horizon": self.rounds}
+        return _seeded(self.env_id, self.seed, action_format, options)
 
     def training_env(self, action_format: str | None = None) -> gym.Env[Any, Any]:
-        """Other rounds: other rows of a table, or another stream."""
-        return self._env(self._training, self.training_rounds, self.seed + 2**64, action_format)
+        """Other rows of a table, or another stream. As in past records, every label is there."""
+        options = {**self._options, "task": self._training, "horizon": self.training_rounds}
+        options = {name: options[name] for name in options.keys() - {"label_price", "delay"}}
+        env_id = self.env_id.replace("CostlyLabel", "FreeLabel")
+        return _seeded(env_id, self.seed + 2**64, action_format, options)
 
     def title(self) -> Title:
         game = self.game
@@ -99,13 +103,13 @@ class Match:
         code = hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:6]
         return Title(self.env_id, task.name, self.seed, self.rounds, code)
 
-    def _env(
-        self, task: BaseTask, horizon: int, seed: int, action_format: str | None
-    ) -> gym.Env[Any, Any]:
-        options = {**self._options, "action_format": action_format or "native"}
-        env = Seeded(gym.make(self.env_id, task=task, horizon=horizon, **options), seed)
-        env.reset()
-        return env
+
+def _seeded(
+    env_id: str, seed: int, action_format: str | None, options: Mapping[str, Any]
+) -> gym.Env[Any, Any]:
+    env = Seeded(gym.make(env_id, action_format=action_format or "native", **options), seed)
+    env.reset()
+    return env
 
 
 def check_options(options: Mapping[str, Any]) -> None:

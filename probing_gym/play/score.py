@@ -58,7 +58,7 @@ def show_score(score: Score, match: Match) -> None:
         return
     currency = game.currency if isinstance(game, ProbingGame) else ""
     say(f"\n=== Your score after {count(score.rounds, words.round)} ===")
-    rows = [["", f"{words.feature}s", words.labels, words.mistakes, "total", f"a {words.round}"]]
+    rows = [["", f"{words.feature}s", words.labels, words.mistakes, "total", f"per {words.round}"]]
     for name, bill in {"you": score.bill, **score.baselines}.items():
         amounts = (*bill, bill.total, bill.total / score.rounds)
         rows.append([name, *(money(amount, currency) for amount in amounts)])

@@ -178,6 +178,12 @@ def test_baselines_learn_on_other_rounds_and_play_the_players_frozen(
     assert not set(met[False]) & set(met[True])
 
 
+def test_baselines_learn_from_every_label_however_dear_or_late_the_players_are(typing):
+    typing(*["", "0", "n"] * 3)
+    score = play(COSTLY, task=table(), rounds=3, label_price=1e9, delay=100)
+    assert score.baselines["buy-all"] == (3 * 10.5, 0, 0)  # The quiz is the label.
+
+
 def test_heart_shows_named_tests_money_and_real_units(typing, capsys):
     typing("trestbps thal", "healthy")
     score = play(task="heart", rounds=1)

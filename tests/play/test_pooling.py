@@ -86,4 +86,7 @@ def test_a_line_is_plain_ascii_and_reads_back(name, amount, baseline):
     assert written.isascii()
     assert written.isprintable()
     assert not set(written) & set("\"'<>")
-    assert read_lines(f"mine: {written}.") == ([pytest.approx(entry, rel=1e-8)], [])
+    (read,), damaged = read_lines(f"mine: {written}.")
+    assert (read[:6], damaged) == (entry[:6], [])
+    assert read[6:9] == pytest.approx(entry[6:9], rel=1e-8)
+    assert read.baseline == (baseline and pytest.approx(baseline, rel=1e-8))

@@ -86,7 +86,17 @@ def test_ctrl_c_and_ctrl_d_show_the_score_so_far(key):
 def test_a_windows_1252_terminal_plays_a_table_with_letters_that_it_lacks(tmp_path):
     rows = [f"{row % 7},{row % 5},{'病健'[row % 2]}" for row in range(60)]
     (tmp_path / "ward.csv").write_text("\n".join(["Größe,血圧,state", *rows]), encoding="utf-8")
-    arguments = "play --task ward.csv --target state --prices 2 --rounds 1".split()
+    arguments = [
+        "play",
+        "--task",
+        "ward.csv",
+        "--target",
+        "state",
+        "--prices",
+        "2",
+        "--rounds",
+        "1",
+    ]
     done = subprocess.run(
         [sys.executable, "-m", "probing_gym", *arguments],
         input=b"\x81\n" + "größe\n1\n0\n".encode("cp1252"),
