@@ -6,10 +6,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from probing_gym.bench.entrants import AgentLike, enter
+from probing_gym.bench.plan import DEFAULT_SEEDS, grid_options, pair_all
 from probing_gym.bench.referee import play_run
-from probing_gym.bench.results import Result, Run
+from probing_gym.bench.results import Result
 from probing_gym.bench.rows import run_rows
-from probing_gym.bench.runner import DEFAULT_SEEDS, DEFAULT_TIMEOUT, execute, grid_options, pair_all
+from probing_gym.bench.runner import DEFAULT_TIMEOUT, Crew, execute
 from probing_gym.bench.scenario import Scenario, prepare
 from probing_gym.bench.store import Store, gather
 from probing_gym.errors import require
@@ -48,7 +49,7 @@ def evaluate(
     plan = pair_all([prepare(Scenario(env_id, options, track, episodes), seed)], [entrant], seeds)
     store = None if out is None else Store(out)
     if workers != 0:
-        (result,) = execute(plan, store, workers=workers, timeout=None)
+        (result,) = execute(plan, store, Crew(workers, timeout=None))
         for index, reason in result.failures.items():
             raise RuntimeError(f"Run {index} of {result.agent} failed. {reason}")
         return result
@@ -58,11 +59,7 @@ def evaluate(
         store.open()
     records = []
     for order in plan.orders:
-        job = order.job
-        stored: Run | None = (
-            store.finished(job.stage.setting, order.agent, job.index) if store else None
-        )
-        records.append(order.record(stored or play_run(job)))
+        records.append(order.record(order.stored_in(store) or play_run(order.job)))
         if store:
             store.add(records[-1])
     return gather(records)[0]
@@ -104,9 +101,7 @@ def sweep(
     stages = [prepare(Scenario(env_id, point, track, episodes), seed) for point in points]
     plan = pair_all(stages, entrants, seeds)
     store = None if out is None else Store(out)
-    results = execute(
-        plan, store, workers=workers, timeout=timeout, backend=backend, address=address
-    )
+    results = execute(plan, store, Crew(workers, timeout, backend, address))
     failed = [
         f"{result.agent} failed on {result.setting.title}: {next(iter(result.failures.values()))}"
         for result in results

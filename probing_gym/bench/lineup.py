@@ -6,7 +6,7 @@ from typing import Any
 
 from probing_gym.bench import suites
 from probing_gym.bench.entrants import Entrant, enter
-from probing_gym.bench.runner import Plan, grid_options
+from probing_gym.bench.plan import Plan, grid_options
 from probing_gym.bench.scenario import Scenario, Stage, prepare
 from probing_gym.errors import InputError, MissingExtraError, one_of, whole_number
 
@@ -58,7 +58,7 @@ def line_up(
         except MissingExtraError as error:
             if not built_in:
                 raise
-            plan.leave_out(scenario.name or scenario.options["task"], str(error))
+            plan.leave_out("", scenario.name or scenario.options["task"], str(error))
             continue
         names = () if named else suites.AGENTS.get(stage.setting.env_id, suites.AGENTS[suites.FREE])
         offered.update(names)

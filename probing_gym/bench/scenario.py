@@ -112,7 +112,7 @@ def prepare(scenario: Scenario, seed: int) -> Stage:
         "env_id": spec.id,
         "track": track,
         "task": task.name,
-        "horizon": int(given.get("horizon", task.rows)) if splits else game.horizon,
+        "horizon": task.rows if splits and "horizon" not in given else game.horizon,
         "episodes": _episodes(scenario, game.horizon),
         "seed": whole_number("seed", seed),
     }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NoReturn, Protocol
+from typing import Any, NoReturn, Protocol, cast
 from weakref import WeakKeyDictionary
 
 import gymnasium as gym
@@ -73,7 +73,7 @@ class OneEpisode:
     def step(self, action: Any) -> Step:
         if self.over:
             raise EpisodeOver("The scored episode has ended, and there is no other.")
-        step = self.env.step(action)
+        step = cast(Step, self.env.step(action))
         self._latest, self.over = step[0].copy(), step[2]
         return step
 
@@ -98,7 +98,7 @@ class Practice:
         return self.env.reset(seed=seed)[0]
 
     def step(self, action: Any) -> Step:
-        step = self.env.step(action)
+        step = cast(Step, self.env.step(action))
         self._meter.steps += 1
         self._meter.cost -= step[1]
         return step

@@ -68,7 +68,7 @@ class Store:
     def finished(self, setting: Setting, agent: AgentRecord, index: int) -> Run | None:
         """The stored run, unless it is missing, damaged, or failed."""
         path = self._path(setting, agent, index)
-        record = self._read(path) if path.exists() else None
+        record = self._read(path) if os.path.exists(path) else None
         return record.outcome if record and isinstance(record.outcome, Run) else None
 
     def add(self, record: Record) -> None:

@@ -45,7 +45,7 @@ def _ask(name: str, question: str, env_id: str, track: str = "online", **options
     return Scenario(env_id, options, track, suite=FULL_VERSION, name=name, question=question)
 
 
-FULL = (
+FULL: tuple[Scenario, ...] = (
     _ask(
         "few-features",
         "Does it find the two of five features that are worth their price?",

@@ -3,7 +3,7 @@
 import click
 
 from probing_gym.bench.lineup import default_scenarios, line_up, suite_scenarios
-from probing_gym.bench.runner import Plan
+from probing_gym.bench.plan import Plan
 from probing_gym.bench.suites import FREE
 from probing_gym.cli.bench_options import Request, race_options
 from probing_gym.cli.race import race

@@ -12,7 +12,8 @@ from typing import Any
 import click
 
 from probing_gym.bench.entrants import Entrant, enter
-from probing_gym.bench.runner import BACKENDS, DEFAULT_SEEDS, DEFAULT_TIMEOUT, grid_options
+from probing_gym.bench.plan import DEFAULT_SEEDS, grid_options
+from probing_gym.bench.runner import BACKENDS, DEFAULT_TIMEOUT
 from probing_gym.bench.scenario import TRACKS, Scenario
 from probing_gym.bench.suites import FREE
 from probing_gym.cli.common import json_option, read_pairs, read_value, seed_option, set_option

@@ -8,9 +8,10 @@ from typing import Any
 
 import click
 
+from probing_gym.bench.plan import Order, Plan
 from probing_gym.bench.ranking import boards
 from probing_gym.bench.results import Result, Run, counted
-from probing_gym.bench.runner import Order, Plan, execute
+from probing_gym.bench.runner import Crew, execute
 from probing_gym.bench.store import Store
 from probing_gym.bench.workers import Failure
 from probing_gym.cli.bench_options import Request
@@ -72,18 +73,9 @@ def _play(request: Request, plan: Plan) -> list[Result]:
             progress.console.print(line, style="red", soft_wrap=True)
 
     store = Store(request.out)
+    crew = Crew(request.workers, request.timeout, request.backend, request.address)
     try:
-        with contextlib.ExitStack() as stack:
-            results = execute(
-                plan,
-                store,
-                workers=request.workers,
-                timeout=request.timeout,
-                backend=request.backend,
-                address=request.address,
-                on_start=lambda: stack.enter_context(progress),
-                on_run=on_run,
-            )
+        results = execute(plan, store, crew, on_run, progress)
     except KeyboardInterrupt:
         terminal.say("Stopped. Finished runs are kept: the same command resumes.", stderr=True)
         raise click.exceptions.Exit(INTERRUPTED) from None

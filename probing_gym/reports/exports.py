@@ -6,9 +6,9 @@ import io
 import re
 from collections.abc import Sequence
 
+from probing_gym.bench.plan import DEFAULT_SEEDS
 from probing_gym.bench.ranking import Board, sweeps
 from probing_gym.bench.rows import run_rows
-from probing_gym.bench.runner import DEFAULT_SEEDS
 from probing_gym.bench.suites import FULL, FULL_VERSION
 from probing_gym.reports.result_tables import METHOD, Table, board_table, scorecards, sweep_table
 from probing_gym.reports.results import made_with

@@ -1,0 +1,145 @@
+"""Many runs: which there are, and who cannot play what."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from probing_gym.bench.entrants import Entrant
+from probing_gym.bench.fingerprint import digest, plain
+from probing_gym.bench.referee import Job
+from probing_gym.bench.results import Run
+from probing_gym.bench.scenario import Stage
+from probing_gym.bench.sources import rules_digest
+from probing_gym.bench.store import AgentRecord, Record, Store
+from probing_gym.bench.workers import Failure
+from probing_gym.errors import InputError, MissingExtraError, whole_number
+
+DEFAULT_SEEDS = 5
+MAX_RUNS = 100_000
+
+
+@dataclass(frozen=True)
+class Order:
+    """A job, with the identity under which its result will be kept."""
+
+    job: Job
+    agent: AgentRecord
+    rules: str = field(default_factory=rules_digest)
+
+    def stored_in(self, store: Store | None) -> Run | None:
+        return store.finished(self.job.stage.setting, self.agent, self.job.index) if store else None
+
+    def record(self, outcome: Run | Failure) -> Record:
+        return Record(self.job.stage.setting, self.agent, self.job.index, outcome)
+
+
+@dataclass
+class Plan:
+    """The runs to make, and what is left out."""
+
+    orders: list[Order] = field(default_factory=list)
+    left_out: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    """For each reason, and each setting's title, the agents that it keeps out."""
+    _agents: dict[int, tuple[Entrant, AgentRecord]] = field(default_factory=dict)
+    _pairs: set[tuple[str, str]] = field(default_factory=set)
+
+    def add(self, stage: Stage, entrant: Entrant, seeds: int) -> None:
+        """Enter `seeds` runs, or note why the agent cannot play."""
+        seeds = whole_number("seeds", seeds, low=1)
+        check_size(len(self.orders) + seeds)
+        if reason := objection(stage, entrant):
+            self.leave_out(entrant.name, stage.setting.title, reason)
+            return
+        if id(entrant) not in self._agents:
+            self._agents[id(entrant)] = entrant, identify(entrant)
+        agent = self._agents[id(entrant)][1]
+        if (stage.setting.id, agent.id) not in self._pairs:
+            self._pairs.add((stage.setting.id, agent.id))
+            self.orders += [Order(Job(stage, entrant, index), agent) for index in range(seeds)]
+
+    def leave_out(self, agent: str, title: str, reason: str) -> None:
+        """Note that `agent`, or everyone if it is empty, does not play the setting `title`."""
+        agents = self.left_out.setdefault(reason, {}).setdefault(title, [])
+        if agent and agent not in agents:
+            agents.append(agent)
+
+    @property
+    def notes(self) -> list[str]:
+        return [f"Left out {what}" for what in self._explained()]
+
+    def nothing_to_play(self) -> InputError:
+        reasons = "\n".join(f"Cannot play {what}" for what in self._explained())
+        return InputError(reasons or "There is nothing to play. Name an agent.")
+
+    def _explained(self) -> Iterator[str]:
+        for reason, agents_by_title in self.left_out.items():
+            for agents in dict.fromkeys(map(tuple, agents_by_title.values())):
+                titles = [title for title, own in agents_by_title.items() if tuple(own) == agents]
+                who = f"{', '.join(agents)} on " if agents else ""
+                more = f" and {len(titles) - 4:,} more" if len(titles) > 4 else ""
+                yield f"{who}{', '.join(titles[:4])}{more}: {reason}"
+
+
+def check_size(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise InputError(
+            f"That makes at least {runs:,} runs, and the limit is {MAX_RUNS:,}. Give fewer seeds, "
+            "agents or values."
+        )
+
+
+def objection(stage: Stage, entrant: Entrant) -> str | None:
+    """Why this agent cannot play on this stage, if it cannot."""
+    agent = entrant.agent_class
+    try:
+        game = stage.recipes(0, agent.action_format)[0].make().game
+        # `check` answers for the default options. With others, the constructor decides.
+        return None if entrant.options else agent.check(game)
+    except (InputError, MissingExtraError) as error:
+        return str(error)
+    except Exception:
+        return None  # The agent is at fault, so its runs will fail and say why.
+
+
+def identify(entrant: Entrant) -> AgentRecord:
+    code, options = entrant.code(), dict(sorted(entrant.options.items()))
+    identity = digest([entrant.name, options, code])
+    return AgentRecord(id=identity, name=entrant.name, options=plain(options), code=code)
+
+
+def grid_options(
+    options: Mapping[str, Any], grid: Mapping[str, Iterable[Any]] | None
+) -> list[dict[str, Any]]:
+    """`options` at each point of `grid`. A name such as ``task_options.order`` sets one entry."""
+    axes = {}
+    for name, values in (grid or {}).items():
+        if options.get(name) is not None:
+            raise InputError(f"{name} is both set and swept. Give it once.")
+        axes[name] = (
+            [] if isinstance(values, str) or not isinstance(values, Iterable) else [*values]
+        )
+        if not axes[name]:
+            raise InputError(f"The grid has {values!r} for {name}. Give a list of values.")
+    check_size(math.prod(map(len, axes.values())))
+    points = (dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values()))
+    return [_nested({**options, **point}) for point in points]
+
+
+def _nested(options: Mapping[str, Any]) -> dict[str, Any]:
+    nested = {name: value for name, value in options.items() if "." not in name}
+    for name in sorted(options.keys() - nested.keys()):
+        outer, _, inner = name.partition(".")
+        if not isinstance(nested.get(outer), Mapping | None):
+            raise InputError(f"{outer} is {nested[outer]!r}, so {name} cannot be set. Give a dict.")
+        nested[outer] = {**(nested.get(outer) or {}), inner: options[name]}
+    return nested
+
+
+def pair_all(stages: Sequence[Stage], entrants: Sequence[Entrant], seeds: int) -> Plan:
+    """Every agent on every stage."""
+    plan = Plan()
+    for stage, entrant in itertools.product(stages, entrants):
+        plan.add(stage, entrant, seeds)
+    return plan
