@@ -7,19 +7,23 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, get_origin
 
 import numpy as np
 
 from probing_gym.bench.fingerprint import digest
-from probing_gym.bench.results import Curves, Result, Run, Setting, with_options
+from probing_gym.bench.results import TRAINING, Curves, Result, Run, Setting, with_options
+from probing_gym.bench.scenario import TRACKS
 from probing_gym.bench.workers import Failure
 from probing_gym.errors import InputError
 from probing_gym.files import write_whole
 
 FORMAT, VERSION = "probing-gym run", 1
+JSON_TYPES: dict[Any, Any] = {str: str, int: int, float: int | float, Mapping: dict, tuple: list}
 ABANDONED_AFTER = 600
 """The seconds after which a half-written file cannot belong to a sweep that is still running."""
+
+Stored = TypeVar("Stored")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,7 +111,7 @@ class Store:
             return _record(json.loads(path.read_text(encoding="utf-8")), path)
         except InputError:
             raise
-        except (ValueError, KeyError, TypeError, RecursionError):
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             if path not in self.damaged:
                 self.damaged.append(path)
             return None
@@ -121,25 +125,37 @@ def _record(document: Any, path: Path) -> Record:
             f"{path} is in version {document['version']} of the format, and this probing-gym "
             f"reads up to version {VERSION}. Upgrade it, or use another folder."
         )
-    setting = Setting(**document["setting"])
+    setting = _typed(Setting, document["setting"])
+    setting = replace(setting, features=tuple(map(str, setting.features)))
+    if setting.track not in TRACKS:
+        raise ValueError("There is no such track.")
     outcome: Run | Failure
     if "failure" in document:
-        outcome = Failure(**document["failure"])
+        outcome = _typed(Failure, document["failure"])
     else:
         outcome = _run(document["run"], len(setting.features))
-    setting = replace(setting, features=tuple(setting.features))
-    return Record(setting, AgentRecord(**document["agent"]), int(document["index"]), outcome)
+    return Record(setting, _typed(AgentRecord, document["agent"]), int(document["index"]), outcome)
 
 
 def _run(stored: dict[str, Any], features: int) -> Run:
     arrays = {name: np.array(values, np.float64) for name, values in stored["curves"].items()}
-    run = Run(**{**stored, "curves": Curves(**arrays)})
+    run = _typed(Run, {**stored, "curves": Curves(**arrays)})
     points = len(run.curves.rounds)
     shapes = (run.curves.regret.shape, run.curves.labels.shape, run.curves.bought.shape)
     sound = shapes == ((points,), (points,), (points, features)) and run.rounds > 0
-    if not (sound and np.isfinite(run.regret)):
+    if not (sound and np.isfinite([run.regret, *(run.training[part] for part in TRAINING)]).all()):
         raise ValueError("The run does not hold together.")
     return run
+
+
+def _typed(kind: type[Stored], stored: dict[str, Any]) -> Stored:
+    """The dataclass `kind`, if its fields hold what they should."""
+    made = kind(**stored)
+    for name, hint in kind.__annotations__.items():
+        expected = JSON_TYPES.get(get_origin(hint) or hint, object)
+        if not isinstance(getattr(made, name), expected):
+            raise TypeError(f"{name} is not a {hint}.")
+    return made
 
 
 def gather(records: Iterable[Record]) -> list[Result]:

@@ -1,0 +1,76 @@
+"""Agents, good and bad, and jobs, that workers can import."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+import probing_gym
+
+
+class Fixed(probing_gym.ProbingAgent):
+    """Buys the same features each round, and predicts the same value."""
+
+    def __init__(self, game, seed=None, buy=(), guess=0):
+        super().__init__(game, seed)
+        self.buy, self.guess = buy, guess
+
+    def probe(self, seen):
+        return self.buy
+
+    def predict(self, seen):
+        return self.guess
+
+
+class Noisy(Fixed):
+    """Draws from its own generator, and from NumPy's global one."""
+
+    def predict(self, seen):
+        print("thinking")
+        return self.rng.uniform(-0.1, 0.1) + np.random.uniform(-0.1, 0.1)  # noqa: NPY002
+
+
+class Logged(Noisy):
+    """Notes each run that it starts, and waits in the third while a file called `hold` exists."""
+
+    def play(self, env):
+        with open("started.txt", "a", encoding="utf-8") as log:
+            print(os.getpid(), file=log)
+        while len(Path("started.txt").read_text().split()) == 3 and os.path.exists("hold"):
+            time.sleep(0.05)
+        super().play(env)
+
+
+class Raises(Fixed):
+    def predict(self, seen):
+        return 1 / 0
+
+
+class Dies(Fixed):
+    def predict(self, seen):
+        os._exit(7)
+
+
+class Hangs(Fixed):
+    def predict(self, seen):
+        time.sleep(1_000)
+
+
+class ReturnsNaN(probing_gym.Agent):
+    def act(self, obs, reward):
+        return np.full(self.game.action_space.shape, np.nan, np.float32)
+
+
+def job(what):
+    if what == "raise":
+        raise KeyError("lost")
+    if what == "exit":
+        sys.exit(3)
+    if what == "die":
+        os._exit(7)
+    if what == "hang":
+        time.sleep(1_000)
+    print("noise on standard output")
+    return what, os.getpid(), os.environ["OMP_NUM_THREADS"]

@@ -1,0 +1,187 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bench.sample_agents import Fixed
+from probing_gym import InputError, Task, evaluate
+from probing_gym.bench.fingerprint import digest
+from probing_gym.bench.sources import source_digests
+from probing_gym.bench.store import Store
+
+SWEEP = "bench --task sparse-linear --agent mine:Logged --horizon 20 --seeds 4 --workers 1 --json"
+
+
+class FromFile(Fixed):
+    def __init__(self, game, seed=None, load=None, save=None):
+        super().__init__(game, seed, guess=float(Path(load).read_text()))
+        if save:
+            Path(save).write_text(str(time.time_ns()))
+
+
+def stored(folder):
+    return {path.name: path.read_bytes() for path in Path(folder, "runs").iterdir()}
+
+
+def wait_until(condition):
+    for _ in range(2_400):
+        if condition():
+            return
+        time.sleep(0.05)
+    pytest.fail("It never happened.")
+
+
+def test_running_again_plays_only_what_is_missing(tmp_path):
+    first = evaluate(Fixed, horizon=9, seeds=2, out=tmp_path)
+    before = stored(tmp_path)
+    more = evaluate(Fixed, horizon=9, seeds=3, out=tmp_path)
+    assert [run.seconds for run in more.runs[:2]] == [run.seconds for run in first.runs]
+    assert before.items() < stored(tmp_path).items()
+    (read,) = Store(tmp_path).results()
+    assert (read.setting, read.regret, read.bought) == (more.setting, more.regret, more.bought)
+    assert read.runs[0].versions["numpy"] == np.__version__
+
+
+def test_other_settings_and_other_data_are_kept_apart(tmp_path):
+    tasks = [Task.from_arrays([[1.0], [last]], [0.0, 1.0], prices=1) for last in (2.0, 3.0)]
+    settings = [{}, {"seed": 1}, {"delay": 1}, {"track": "deploy"}, *({"task": t} for t in tasks)]
+    for setting in settings * 2:
+        evaluate(Fixed, horizon=2, seeds=1, out=tmp_path, **setting)
+    assert len(stored(tmp_path)) == len(Store(tmp_path).results()) == len(settings)
+
+
+def test_a_changed_input_file_makes_a_new_result_and_an_output_file_does_not(tmp_path):
+    policy = tmp_path / "policy.txt"
+    options = {"load": str(policy), "save": str(tmp_path / "saved.txt")}
+    costs = []
+    for guess in ("0", "0", "1"):
+        policy.write_text(guess)
+        result = evaluate(FromFile, horizon=9, seeds=1, agent_options=options, out=tmp_path)
+        costs.append(result.cost_per_round.mean)
+    assert costs[0] == costs[1] != costs[2]
+    assert len({result.agent for result in Store(tmp_path).results()}) == len(stored(tmp_path)) == 2
+
+
+def test_an_agents_code_includes_what_it_imports(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "crew").mkdir()
+    files = {
+        "captain.py": "import numpy\ndef later():\n    from crew import mate",
+        "crew/__init__.py": "",
+        "crew/mate.py": "from .cook import RATE",
+        "crew/cook.py": "RATE = 1",
+        "stranger.py": "",
+    }
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    before = source_digests("captain")
+    assert before.keys() == {"captain", "crew", "crew.mate", "crew.cook", "numpy"}
+    (tmp_path / "crew/cook.py").write_text("RATE = 2")
+    assert source_digests("captain") != before
+
+
+def test_code_without_a_file_counts_by_what_it_does():
+    def cell(rate, body="RATE"):
+        names = {"__name__": "__main__", "Fixed": Fixed, "RATE": rate}
+        exec(
+            f"class A(Fixed):\n def predict(self, seen): return {body} + super().predict(seen)",
+            names,
+        )
+        return digest(names["A"])
+
+    assert cell(1) == cell(1)
+    assert len({cell(1), cell(2), cell(1, "-RATE")}) == 3
+
+
+PLAIN = st.recursive(
+    st.none() | st.integers(0, 2) | st.text("ab,", max_size=2),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text("ab", max_size=1), inner),
+    max_leaves=4,
+)
+
+
+@given(PLAIN, PLAIN)
+def test_values_share_a_digest_only_if_they_are_equal(one, other):
+    assert (digest(one) == digest(other)) == (one == other)
+
+
+def test_version_one_of_the_format_still_opens():
+    (result,) = Store(Path(__file__).with_name("stored-v1")).results()
+    # Four rounds with a squared label of 2.5 in all, at 0.25 a round, against 0.125 a round.
+    assert result.agent == "Fixed (buy=[1])"
+    assert result.cost_per_round == (0.875, 0.875, 0.875)
+    assert result.regret.mean == pytest.approx(3.0)
+    assert list(result.bought.values()) == [0, 1]
+
+
+def test_a_newer_format_is_refused_and_left_alone(tmp_path):
+    evaluate(Fixed, horizon=2, seeds=1, out=tmp_path)
+    (path,) = (tmp_path / "runs").iterdir()
+    path.write_text(json.dumps({"format": "probing-gym run", "version": 2}))
+    with pytest.raises(InputError, match="version 2 of the format"):
+        evaluate(Fixed, horizon=2, seeds=1, out=tmp_path)
+    assert json.loads(path.read_text())["version"] == 2
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda text: text[:50],
+        lambda text: "[]",
+        lambda text: text.replace('"loss": ', '"loss": NaN, "was": '),
+        lambda text: text.replace('"track": "online"', '"track": "other"'),
+        lambda text: text.replace('"options": {}', '"options": 3'),
+        lambda text: text.replace('"steps": 0', '"strides": 0'),
+    ],
+)
+def test_a_damaged_file_is_named_and_its_run_is_played_again(invoke, tmp_path, damage):
+    line = "run --agent random --horizon 5 --seeds 2 --json"
+    whole = json.loads(invoke(line).stdout)
+    path = min((tmp_path / "results/runs").iterdir())
+    path.write_text(damage(path.read_text()))
+    assert path.name in invoke("report --format csv").stderr
+    again = invoke(line)
+    assert "Played 1 run " in again.stderr
+    assert json.loads(again.stdout) == whole
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such signals.")
+@pytest.mark.parametrize("how", ["SIGKILL", "SIGINT"])
+def test_a_stopped_sweep_leaves_no_worker_and_resumes(how, mine, tmp_path, command):
+    started = tmp_path / "started.txt"
+    (tmp_path / "hold").touch()
+    # A test run in the background inherits a deaf ear for Ctrl-C.
+    code = "import signal as s; s.signal(s.SIGINT, s.default_int_handler)"
+    code += "; from probing_gym.cli import main; main()"
+    with subprocess.Popen(
+        [sys.executable, "-c", code, *SWEEP.split()],
+        cwd=tmp_path,
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as sweep:
+        try:
+            wait_until(lambda: started.exists() and len(started.read_text().split()) == 3)
+            wait_until(lambda: len(list(tmp_path.glob("results/runs/*.json"))) == 2)
+            worker = psutil.Process(int(started.read_text().split()[-1]))
+        finally:
+            sweep.send_signal(getattr(signal, how))
+        # The worker shares this pipe, so it ends only once the worker has gone too.
+        said = sweep.communicate(timeout=60)[1]
+    wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+    assert "Traceback" not in said
+    assert ("resumes" in said) == (how == "SIGINT")
+    before = stored(tmp_path / "results")
+    (result,) = json.loads(command(*SWEEP.split()).stdout)["results"]
+    assert len(started.read_text().split()) == 3 + 2
+    assert before.items() < stored(tmp_path / "results").items()
+    unbroken = evaluate("bench.sample_agents:Noisy", horizon=20, seeds=4)
+    assert result["regret"] == unbroken.regret._asdict()
