@@ -21,23 +21,23 @@ def full_feedback(quick: bool) -> list[Experiment]:
     horizon, counts = (4_000, (40, 130, 420)) if quick else (16_000, (80, 200, 500, 1_250))
     many = _over_queries(FULL, horizon, counts)
     return [
-        Sweep("k = sqrt(T)/4", FULL[0], "rounds, T", few, 30, (1 / 2, 0.1)),
-        Sweep(f"k above sqrt(T), T = {horizon:,}", FULL[0], QUERIES, many, 50, (-1, 0.15)),
+        Sweep("k = sqrt(T)/4", FULL[0], "rounds, T", few, 40, (1 / 2, 0.1)),
+        Sweep(f"k above sqrt(T), T = {horizon:,}", FULL[0], QUERIES, many, 64, (-1, 0.15)),
         _control(FULL),
     ]
 
 
 def label_efficient(quick: bool) -> list[Experiment]:
     """The rate changes where k passes T^(2/3)."""
-    horizon, below, above = 4_000, (4, 20, 100), (200, 450, 1_000)
+    horizon, below, above = 4_000, [4, 20, 100], [200, 450, 1_000]
     if not quick:
-        horizon, below, above = 16_000, (6, 20, 70, 240), (500, 1_000, 2_000, 4_000)
+        horizon, below, above = 16_000, [6, 20, 70, 240], [500, 1_000, 2_000, 4_000]
     few = _over_queries(LABEL_EFFICIENT, horizon, below)
     many = _over_queries(LABEL_EFFICIENT, horizon, above)
     agent = LABEL_EFFICIENT[0]
     return [
-        Sweep(f"k below T^(2/3), T = {horizon:,}", agent, QUERIES, few, 40, (-1 / 2, 0.15)),
-        Sweep(f"k above T^(2/3), T = {horizon:,}", agent, QUERIES, many, 50, (-2, 0.3)),
+        Sweep(f"k below T^(2/3), T = {horizon:,}", agent, QUERIES, few, 32, (-1 / 2, 0.15)),
+        Sweep(f"k above T^(2/3), T = {horizon:,}", agent, QUERIES, many, 24, (-2, 0.3)),
         _control(LABEL_EFFICIENT),
     ]
 

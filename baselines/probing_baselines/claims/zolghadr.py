@@ -1,6 +1,7 @@
 """The claims of Zolghadr et al. (2013), Online Learning with Costly Features and Labels."""
 
 import math
+from functools import partial
 from typing import Any
 
 from probing_baselines.claims.elimination import Elimination
@@ -22,17 +23,19 @@ WIDEST_GAPS = {"xor": 0.5, "hard-linear": 0.5, "hard-label": 0.25}
 
 
 def free_labels(quick: bool) -> list[Experiment]:
+    # Before about 1,000 rounds of hard-linear, ELP has hardly left uniform play.
+    linear: dict[str, Any] = {"task": "hard-linear", "shortest": 1_000, "runs": 4}
     return [
-        _over_horizons(quick, "xor", "elp", FREE, ROOT, runs=3, task="xor"),
-        _over_horizons(quick, "hard-linear", "elp", FREE, ROOT, runs=3, task="hard-linear"),
-        _over_horizons(quick, "hard-linear", "lqdexp3", FREE, ROOT, runs=2, task="hard-linear"),
+        _over_horizons(quick, "xor", "elp", FREE, ROOT, runs=14, task="xor"),
+        _over_horizons(quick, "hard-linear", "elp", FREE, ROOT, **linear),
+        _over_horizons(quick, "hard-linear", "lqdexp3", FREE, ROOT, **linear),
         _control(quick, "elp", FREE, "hard-linear"),
         _control(quick, "lqdexp3", FREE, "hard-linear"),
     ]
 
 
 def subsets(quick: bool) -> list[Experiment]:
-    horizon, runs = (2_000, 3) if quick else (8_000, 6)
+    horizon, runs = (2_000, 8) if quick else (8_000, 12)
 
     def trials(agent: Any, printed: bool) -> dict[float, Trial]:
         return {
@@ -53,13 +56,13 @@ def subsets(quick: bool) -> list[Experiment]:
     printed = trials(Elimination, printed=True)
     return [
         Sweep("xor", "elp", variable, trials("elp", printed=False), runs, ROOT),
-        Sweep("xor as printed", "elimination", variable, printed, 6, ROOT, as_printed=True),
+        Sweep("xor as printed", "elimination", variable, printed, 12, ROOT, as_printed=True),
         _control(quick, "elp", FREE, "xor"),
     ]
 
 
 def dimension(quick: bool) -> list[Experiment]:
-    horizon, runs = (10_000, 2) if quick else (40_000, 3)
+    horizon, runs = (6_000, 4) if quick else (30_000, 5)
 
     def sweep(agent: str) -> Sweep:
         trials: dict[float, Trial] = {
@@ -70,7 +73,7 @@ def dimension(quick: bool) -> list[Experiment]:
                 smoothed=False,
                 cover=5,  # Up to five features, this cover has every support.
             )
-            for width in (2, 3, 4, 5)
+            for width in (1, 2, 3, 4, 5)
         }
         return Sweep("hard-linear", agent, "features, d", trials, runs)
 
@@ -79,37 +82,23 @@ def dimension(quick: bool) -> list[Experiment]:
 
 def compare_growth(results: Results) -> list[Check]:
     """LQDExp3 beside ELP, and beside the growth of its bound, as proved and as printed."""
-    (_, elp_runs), (sweep, runs) = results[:2]
-    widths, fitted = list(sweep.trials), sweep.fit(runs)
-    shares = [
-        own.mean / elp.mean for own, elp in zip(regrets(runs), regrets(elp_runs), strict=True)
-    ]
-    proved = fit_exponent(widths, [[at[0].bound] for at in runs]).mean
+    (elp, elp_runs), (lqdexp3, runs) = results[:2]
+    widths, fitted, rival = list(lqdexp3.trials), lqdexp3.fit(runs), elp.fit(elp_runs).mean
+    pairs = zip(regrets(runs), regrets(elp_runs), strict=True)
+    share = max(own.mean / other.mean for own, other in pairs)
     # Theorem 2.4 with all limits 1 and prices of 1/2. Its logarithm does not depend on d.
-    printed = fit_exponent(
-        widths, [[math.sqrt(d * (4 + d / 2) * (7 + d / 2))] for d in widths]
-    ).mean
+    bounds = [[math.sqrt(d * (4 + d / 2) * (7 + d / 2))] for d in widths]
+    printed = fit_exponent(widths, bounds).mean
+
+    def slower(than: str, limit: float, as_printed: bool = False) -> Check:
+        what = f"lqdexp3: exponent, against {than}"
+        return Check(what, fitted, f"under {limit:.2f}", fitted.mean < limit, as_printed)
+
     return [
-        Check("lqdexp3's regret / elp's, at most", exact(max(shares)), "under 1", max(shares) < 1),
-        Check(
-            "lqdexp3's regret / elp's, at the largest d",
-            exact(shares[-1]),
-            f"under {shares[0]:.2f}, as at the least",
-            shares[-1] < shares[0],
-        ),
-        Check(
-            "lqdexp3: exponent, beside its proved bound's",
-            fitted,
-            f"under {proved:.2f} + 0.1",
-            fitted.mean < proved + 0.1,
-        ),
-        Check(
-            "lqdexp3: exponent, beside its printed bound's",
-            fitted,
-            f"under {printed:.2f} + 0.1",
-            fitted.mean < printed + 0.1,
-            as_printed=True,
-        ),
+        Check("lqdexp3: regret / elp's, at most", exact(share), "under 1", share < 1),
+        slower("elp's", rival),
+        slower("the proof's 3/2", 3 / 2),
+        slower("the printed bound's + 0.1", printed + 0.1, as_printed=True),
     ]
 
 
@@ -117,7 +106,7 @@ def costly_labels(quick: bool) -> list[Experiment]:
     agents = ("revealing", "cost-aware")
     return [
         *(
-            _over_horizons(quick, "hard-label", agent, COSTLY, TWO_THIRDS, 4, task="hard-label")
+            _over_horizons(quick, "hard-label", agent, COSTLY, TWO_THIRDS, 6, task="hard-label")
             for agent in agents
         ),
         *(_control(quick, agent, COSTLY, "hard-label", label_price=0.1) for agent in agents),
@@ -125,7 +114,7 @@ def costly_labels(quick: bool) -> list[Experiment]:
 
 
 def label_price(quick: bool) -> list[Experiment]:
-    horizon, runs = (2_000, 8) if quick else (16_000, 8)
+    horizon, runs = (2_000, 20) if quick else (16_000, 12)
     agents = ("revealing", "cost-aware")
 
     def sweep(agent: str) -> Sweep:
@@ -143,22 +132,21 @@ def label_price(quick: bool) -> list[Experiment]:
 
 def cheap_labels(quick: bool) -> list[Experiment]:
     """The revealing action pays for every feature too, so there all prices must fall."""
-    experiments: list[Experiment] = []
-    for price, exponent in [(1, TWO_THIRDS), (0.001, ROOT)]:
-        options = {"task": "xor", "label_price": price}
-        title = f"xor, a label at {price:g}"
-        experiments.append(
-            _over_horizons(quick, title, "cost-aware", COSTLY, exponent, 3, **options)
-        )
-    cheap = {"task": "hard-linear", "label_price": 0.001, "price_scale": 0.001}
-    title = "hard-linear, all prices at most 0.001"
+    sweep = partial(_over_horizons, quick, env_id=COSTLY)
+    cheap: dict[str, Any] = {"label_price": 1e-4, "price_scale": 1e-4}
     return [
-        *experiments,
-        _over_horizons(quick, title, "revealing", COSTLY, ROOT, 3, **cheap),
-        *(
-            _control(quick, agent, COSTLY, "hard-label", label_price=0.001, price_scale=0.001)
-            for agent in ("revealing", "cost-aware")
+        sweep("xor, a label at 1", "cost-aware", exponent=TWO_THIRDS, runs=4, task="xor"),
+        sweep("xor, a label at 0.0001", "cost-aware", exponent=ROOT, runs=24, task="xor", **cheap),
+        sweep(
+            "hard-linear, all nearly free",
+            "revealing",
+            exponent=ROOT,
+            runs=10,
+            task="hard-linear",
+            **cheap,
         ),
+        _control(quick, "revealing", COSTLY, "hard-label", **cheap),
+        _control(quick, "cost-aware", COSTLY, "hard-label", **cheap),
     ]
 
 
@@ -169,9 +157,10 @@ def _over_horizons(
     env_id: str,
     exponent: tuple[float, float],
     runs: int,
+    shortest: int = 250,
     **options: Any,
 ) -> Sweep:
-    horizons = (500, 2_000, 8_000) if quick else (1_000, 4_000, 16_000, 64_000)
+    horizons = [shortest * times for times in ((1, 4, 16) if quick else (2, 8, 32, 128))]
     trials: dict[float, Trial] = {
         horizon: Trial(agent, env_id, {**options, "horizon": horizon}) for horizon in horizons
     }
@@ -182,7 +171,7 @@ def _control(quick: bool, agent: str, env_id: str, task: str, **options: Any) ->
     gap = WIDEST_GAPS[task]
     options |= {"task": task, "horizon": 4_000 if quick else 16_000, "task_options": {"gap": gap}}
     trial = Trial(agent, env_id, options, smoothed=False)
-    return Control(f"{task} with a fixed gap of {gap:g}", agent, trial, runs=3)
+    return Control(f"{task} with a fixed gap of {gap:g}", agent, trial, runs=4)
 
 
 ZOLGHADR = (
@@ -201,8 +190,8 @@ ZOLGHADR = (
     ),
     Study(
         "dimension",
-        "LQDExp3's regret grows more slowly with d than ELP's, and no faster than its proved "
-        "bound. The printed bound grows more slowly than the proof allows.",
+        "LQDExp3's regret grows more slowly with d than ELP's. Its proof gives d^(3/2), where "
+        "the printed bound has d^(1/2).",
         "Zolghadr et al. (2013), Corollary 2.1 and Theorem 2.4",
         dimension,
         compare_growth,

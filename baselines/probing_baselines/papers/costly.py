@@ -28,12 +28,20 @@ class CostAware(MixtureAgent):
         """C and κ: what a round of learning costs, and the variance of what it teaches."""
         return self.game.label_price, self._experts.n_supports
 
+    def _label_rate(self, horizon: int) -> float:
+        """δ, before it is capped at 1."""
+        return self._balance(horizon) * math.cbrt(self._lesson()[1])
+
+    def _balance(self, horizon: int) -> float:
+        """The δ at which lessons cost as much as they save, if κ is 1."""
+        price, experts = self._lesson()[0], self._experts
+        if not price:
+            return math.inf
+        return math.cbrt(experts.log_size / (2 * horizon)) * math.cbrt(experts.worst / price) ** 2
+
     def _rates(self, horizon: int) -> Rates:
-        (price, kappa), experts = self._lesson(), self._experts
-        delta = 1.0
-        if price:
-            balance = (kappa * experts.log_size / (2 * horizon)) ** (1 / 3)
-            delta = min(1.0, balance * (experts.worst / price) ** (2 / 3))
+        kappa, experts = self._lesson()[1], self._experts
+        delta = min(1.0, self._label_rate(horizon))
         eta = math.sqrt(2 * delta * experts.log_size / (kappa * horizon)) / experts.worst
         return Rates(eta, label_rate=delta)
 
@@ -72,7 +80,7 @@ class Revealing(CostAware):
     def _purchase(self) -> Mask:
         return ~self.game.features.context if self._labelled else self._support()
 
-    def _chances(self, probabilities: Floats, played: int) -> Array:
+    def _chances(self, by_support: Array, played: int) -> Array:
         return np.ones(self._experts.n_supports)
 
     def _revealed(self, played: int) -> Mask:
@@ -86,13 +94,14 @@ class Practical(CostAware):
     _boost: tuple[float, float]
     """What η is multiplied by: in regression, and with classes."""
     _thrift = (0.1, 0.3)
-    """What δ is multiplied by, likewise."""
+    """What the δ of κ = 1 is multiplied by, likewise."""
+
+    def _label_rate(self, horizon: int) -> float:
+        return self._thrift[bool(self.game.classes)] * self._balance(horizon)
 
     def _rates(self, horizon: int) -> Rates:
         eta, _, delta = super()._rates(horizon)
-        kind = bool(self.game.classes)
-        share = self._thrift[kind] if self._lesson()[0] else 1.0
-        return Rates(self._boost[kind] * math.sqrt(share) * eta, label_rate=share * delta)
+        return Rates(self._boost[bool(self.game.classes)] * eta, label_rate=delta)
 
 
 class RevealingTuned(Practical, Revealing):

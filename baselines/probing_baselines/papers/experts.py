@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from probing_baselines.papers.weights import draw
 from probing_gym.errors import InputError
 from probing_gym.game import Feedback, ProbingGame
 from probing_gym.tasks.arrays import Array, Floats, Mask
@@ -38,6 +39,9 @@ class Experts:
         """C₁."""
         self.worst = game.error_cost * game.loss.bound + self.all_prices or 1.0
         """B: the most that a round can cost, its label aside."""
+        self._order = self.support_of.argsort(kind="stable")
+        self._starts = self.support_of[self._order].searchsorted(np.arange(self.n_supports))
+        self._members = np.split(self._order, self._starts[1:])
         self._contains = _containment(self.supports)
         self._larger, self._smaller = np.nonzero(self._contains)
         maximal = np.bincount(self._smaller) == 1
@@ -49,11 +53,19 @@ class Experts:
 
     def by_support(self, probabilities: Floats) -> Array:
         """The chance of buying each support."""
-        return np.bincount(self.support_of, probabilities)
+        chances: Array = np.add.reduceat(probabilities.take(self._order), self._starts)
+        return chances
 
-    def reveal_chances(self, probabilities: Floats) -> Array:
+    def draw(self, probabilities: Floats, by_support: Array, rng: np.random.Generator) -> int:
+        """A predictor: first its support, and then one of that support's, which is quicker."""
+        members = self._members[draw(by_support, rng)]
+        if len(members) == 1:
+            return int(members[0])
+        return int(members[draw(probabilities.take(members), rng)])
+
+    def reveal_chances(self, by_support: Array) -> Array:
         """q, for each support: the chance that the support bought contains it."""
-        return np.bincount(self._smaller, self.by_support(probabilities)[self._larger])
+        return np.bincount(self._smaller, by_support.take(self._larger))
 
     def revealed_by(self, played: int) -> Mask:
         """The supports whose predictors' losses are known after playing predictor `played`."""

@@ -56,10 +56,10 @@ class LQDExp3(MixtureAgent):
         eta = math.sqrt(self._experts.log_size / (horizon * self._spread))
         return Rates(eta, exploration=min(1.0, eta * self._floor))
 
-    def _chances(self, probabilities: Floats, played: int) -> Array:
+    def _chances(self, by_support: Array, played: int) -> Array:
         """q[i, j], for the columns bought: the chance of buying both."""
         shows = self._shows.take(self._columns[self._experts.support_of[played]], axis=0)
-        chances: Array = (shows * self._experts.by_support(probabilities)).dot(shows.T)
+        chances: Array = (shows * by_support).dot(shows.T)
         return chances
 
     def _estimates(self, move: Move, feedback: Feedback) -> Floats:
@@ -68,9 +68,9 @@ class LQDExp3(MixtureAgent):
         x = (feedback.values / self.game.features.magnitude)[columns]
         y = self._unit * (feedback.label - self._centre)
         w = self._scaled.take(columns, axis=0)
-        quadratic = np.einsum("in,in->n", w, (x[:, None] * x / move.chances).dot(w))
-        linear = (2 * y * x / move.chances.diagonal()).dot(w)
-        estimates: Floats = quadratic - linear + self._experts.prices
+        estimates: Floats = np.einsum("in,in->n", w, (x[:, None] * x / move.chances).dot(w))
+        estimates -= (2 * y * x / move.chances.diagonal()).dot(w)
+        estimates += self._experts.prices
         return estimates
 
     def _bound(self, horizon: int) -> float:

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from probing_baselines.papers.covers import check_size, cover
 from probing_baselines.papers.experts import Experts
-from probing_baselines.papers.weights import Rates, Weights, chosen_rates, draw, switch
+from probing_baselines.papers.weights import Rates, Weights, chosen_rates, switch
 from probing_gym.agent import ProbingAgent
 from probing_gym.errors import InputError, check_memory
 from probing_gym.game import Feedback, Game, ProbingGame, Seen
@@ -123,10 +123,11 @@ class MixtureAgent(ProbingAgent, ABC):
         if rates.exploration:
             probabilities *= 1 - rates.exploration
             probabilities += rates.exploration * self._experts.exploration
-        self.played = played = draw(probabilities, self.rng)
+        by_support = self._experts.by_support(probabilities)
+        self.played = played = self._experts.draw(probabilities, by_support, self.rng)
         self._labelled = rates.label_rate == 1 or self.rng.random() < rates.label_rate
         if self._labelled:
-            move = Move(played, self._chances(probabilities, played), rates)
+            move = Move(played, self._chances(by_support, played), rates)
             self._waiting[seen.round] = run, move
         self._count_round()
         return self._purchase()
@@ -168,9 +169,9 @@ class MixtureAgent(ProbingAgent, ABC):
     def _prepare(self) -> None:
         """Work out whatever else depends only on the class."""
 
-    def _chances(self, probabilities: Floats, played: int) -> Array:
+    def _chances(self, by_support: Array, played: int) -> Array:
         """q: the chances by which the estimates divide."""
-        return self._experts.reveal_chances(probabilities)
+        return self._experts.reveal_chances(by_support)
 
     def _purchase(self) -> Mask:
         return self._support()
@@ -187,7 +188,7 @@ class MixtureAgent(ProbingAgent, ABC):
         self._copies = 1 if self.tuned else in_transit
         check_memory(
             f"A delay of {game.delay:,} rounds with {size:,} predictors",
-            8 * (self._copies * size + in_transit * self._experts.n_supports),
+            8 * self._copies * size + in_transit * (8 * self._experts.n_supports + 600),
             "Give a shorter delay or a lower resolution, or use the tuned agent.",
         )
         self._length = math.ceil(game.horizon / self._copies)

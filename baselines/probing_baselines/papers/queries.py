@@ -33,6 +33,7 @@ class WeightedQueryAgent(QueryAgent, ABC):
     """A tuned agent has no bound, and takes late losses as they come."""
     _boost: ClassVar[float] = 1.0
     """What the theorem's η is multiplied by."""
+    _runs: list[Weights]
 
     def __init__(
         self,
@@ -98,7 +99,7 @@ class WeightedQueryAgent(QueryAgent, ABC):
         return self._copies * self._bound(queries) + surcharge * queries
 
     def _run(self, now: int) -> Weights:
-        return self._runs[now % self._copies]
+        return self._runs[now % len(self._runs)]
 
     def _note(self, seen: QuerySeen) -> None:
         self._next_round = seen.round + 1

@@ -32,7 +32,7 @@ class Weights:
 
     def probabilities(self) -> Floats:
         """π, as a new array."""
-        weights: Floats = self.log_weights - self.log_weights.max()
+        weights: Floats = self.log_weights - self.log_weights[self.log_weights.argmax()]
         np.maximum(weights, LEAST_LOG_WEIGHT, out=weights)
         np.exp(weights, out=weights)
         weights *= 1 / weights.sum()
