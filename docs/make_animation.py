@@ -43,11 +43,10 @@ def film():
 def main(path):
     frames, milliseconds = zip(*film(), strict=True)
     # With one palette for all frames, the file stores only what changes.
-    palette = Image.fromarray(np.vstack(frames)).quantize(64, Image.Quantize.MAXCOVERAGE)
-    first, *rest = (
-        Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE)
-        for frame in frames
-    )
+    strip = Image.fromarray(np.vstack(frames)).quantize(255)
+    height, width, _ = frames[0].shape
+    tops = range(0, strip.height, height)
+    first, *rest = (strip.crop((0, top, width, top + height)) for top in tops)
     first.save(path, save_all=True, append_images=rest, duration=milliseconds, loop=0)
 
 

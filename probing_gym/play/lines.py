@@ -13,8 +13,8 @@ LONGEST_NAME = 60
 MARK = re.compile(r"probing-gym/(\d{1,9})(?=\s+name=)")
 _NUMBER = r"\d+(?:\.\d+)?(?:e[-+]\d{1,3})?"
 FIELDS = re.compile(
-    r"probing-gym/1 name=(\S*) task=(\S*) seed=(\d+) game=(\w+) rounds=([1-9]\d*)/(\d+) "
-    rf"bill=({_NUMBER}),({_NUMBER}),({_NUMBER}) baseline=({_NUMBER}|none) check=([0-9a-f]{{4}})"
+    r"probing-gym/1name=([^=]*)task=([^=]*)seed=(\d+)game=(\w+)rounds=([1-9]\d*)/(\d+)"
+    rf"bill=({_NUMBER}),({_NUMBER}),({_NUMBER})baseline=({_NUMBER}|none)check=([0-9a-f]{{4}})"
 )
 
 
@@ -64,11 +64,11 @@ def read_lines(text: str) -> tuple[list[Entry], list[str]]:
                 f"A result line has version {mark[1]}, and this probing-gym reads version "
                 f"{VERSION}. Upgrade probing-gym."
             )
-        # A mail program may have wrapped the line at any space.
-        line = " ".join(text[mark.start() : mark.start() + 2_000].split())
-        found = FIELDS.match(line)
-        if found is None or _check(found[0].rpartition(" check=")[0]) != found[11]:
-            damaged.append(line[:50])
+        # A terminal or a mail program may have wrapped the line anywhere, so spaces do not count.
+        words = text[mark.start() : mark.start() + 2_000].split()
+        found = FIELDS.match("".join(words))
+        if found is None or _check(found[0].rpartition("check=")[0]) != found[11]:
+            damaged.append(" ".join(words[:2])[:80])
             continue
         name, task, seed, game, rounds, horizon, *bill, baseline, _ = found.groups()
         features, labels, mistakes = map(float, bill)
@@ -80,4 +80,5 @@ def read_lines(text: str) -> tuple[list[Entry], list[str]]:
 
 def _check(body: str) -> str:
     """It catches a slip in copying. It is no defence against cheating."""
-    return f"{zlib.crc32(body.encode('utf-8', 'replace')) & 0xFFFF:04x}"
+    packed = body.replace(" ", "").encode("utf-8", "replace")
+    return f"{zlib.crc32(packed) & 0xFFFF:04x}"

@@ -60,7 +60,7 @@ def print_pool(pool: Pool) -> None:
     if pool.mean:
         rows.append(["", "class mean", *_cells(Bill(*pool.mean))])
     if pool.baseline is not None:
-        rows.append(["", "best baseline", "", "", "", number(pool.baseline, 4)])
+        rows.append(["", "best baseline", "", "", "", _amount(pool.baseline)])
     rows += [
         ["", f"{entry.name or '(no name)'}, stopped after {entry.rounds}", *_cells(entry)]
         for entry in pool.unfinished
@@ -77,4 +77,8 @@ def _bill(bill: Bill | Entry) -> dict[str, float]:
 
 
 def _cells(bill: Bill | Entry) -> list[str]:
-    return [number(amount, 4) for amount in _bill(bill).values()]
+    return [_amount(amount) for amount in _bill(bill).values()]
+
+
+def _amount(value: float) -> str:
+    return number(value) if 0 < value < 1 else f"{value:,.2f}"

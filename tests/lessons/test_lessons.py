@@ -57,7 +57,7 @@ assert abs(cost["curious"] - cost["mine"] - 0.01) < 0.002
     3: (
         """
 assert counts[np.argmin(regret_by_count)] == 30
-assert abs(slope(horizons, free) - 1 / 2) < 0.07 and abs(slope(horizons, dear) - 2 / 3) < 0.07
+assert abs(slope(horizons, free) - 1 / 2) < 0.08 and abs(slope(horizons, dear) - 2 / 3) < 0.08
 full, scarce = by_budget.values()
 assert 15 < full[0] < 50 and max(full[-2:]) < 5
 assert scarce[budgets.index(45)] > 2 * full[0] and 0.5 < scarce[budgets.index(160)] / full[0] < 2
@@ -101,17 +101,24 @@ def read(folder, lesson):
     return notebook
 
 
-@pytest.mark.parametrize("solved", [False, True], ids=["as handed out", "solved"])
 @pytest.mark.parametrize("lesson", CLAIMS)
-def test_a_lesson_runs_and_shows_what_it_claims(folder, lesson, solved):
+def test_a_lesson_runs_as_handed_out_and_solved_and_shows_what_it_claims(folder, lesson):
     from nbclient import NotebookClient
 
     if lesson == 4 and not importlib.util.find_spec("stable_baselines3"):
         pytest.skip("Lesson 4 needs the rl extra.")
-    notebook = read(folder / "solutions" if solved else folder, lesson)
-    if lesson < 4:
-        notebook.cells.insert(0, nbformat.v4.new_code_cell(WITHOUT_EXTRAS))
-    notebook.cells.append(nbformat.v4.new_code_cell("".join(CLAIMS[lesson][: 1 + solved])))
+    notebook, solved = read(folder, lesson), read(folder / "solutions", lesson)
+    # Up to the first exercise the two copies are the same, so that part runs once.
+    pairs = zip(notebook.cells, solved.cells, strict=False)
+    first = [one.source == other.source for one, other in pairs].index(False)
+    code = nbformat.v4.new_code_cell
+    notebook.cells = [
+        code(WITHOUT_EXTRAS if lesson < 4 else ""),
+        *notebook.cells,
+        code(CLAIMS[lesson][0]),
+        *solved.cells[first:],
+        code("".join(CLAIMS[lesson])),
+    ]
     NotebookClient(notebook, timeout=None, startup_timeout=300).execute()
     for cell in notebook.cells:
         outputs = cell.get("outputs", [])

@@ -15,8 +15,8 @@ def line(name, features, mistakes, rounds=15, game="abc123"):
 
 CHAT = "\n".join(
     [
-        f"10:02 Zoë: here’s mine {line('Zoë', 975, 500)} :)",
-        line("Bo Li", 100, 1000).replace(" bill", "\r\nbill"),
+        f"10:02 Zoë: here’s mine {line('Zoë', 975, 500)} :)".replace("975", "97\r\n5"),
+        line("Bo Li", 100, 1000),
         line("Bo Li", 100, 1000),
         line("Cy", 65, 0, rounds=1),
         line("Di", 0, 0, game="other1"),
