@@ -60,6 +60,10 @@ class Outcome:
         return interval(self.spent + self.mistakes, self.together, self.mistakes, self.dearest)
 
     @property
+    def cost_of_mistakes(self) -> Interval:
+        return interval(self.mistakes, self.together, self.mistakes, self.dearest)
+
+    @property
     def error(self) -> Interval:
         own = interval(self.errors, self.together, self.errors, float(self.dearest > 0))
         return Interval(own.mean, own.low, min(own.high, 1.0)) if self.dearest else own

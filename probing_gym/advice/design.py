@@ -41,7 +41,10 @@ class Design:
         self.p_values = cache(self._p_values)
         alone = {test: self.p_values(frozenset([test]))[test] for test in self.tests}
         ranked = sorted(alone, key=alone.__getitem__)
-        passing = [n for n, test in enumerate(ranked, 1) if alone[test] <= self._bar(n)]
+        # Benjamini and Hochberg's rule, which lets 1% of these be false.
+        passing = [
+            n for n, t in enumerate(ranked, 1) if alone[t] <= 0.01 * n / len(problem.for_sale)
+        ]
         self._telling = frozenset(ranked[: max(passing, default=0)])
         self._many_weak = False
         self._many_weak = self._dropped_tests_matter()
@@ -117,21 +120,19 @@ class Design:
     def supported(self, tests: Tests) -> Tests:
         """`tests`, less those whose contribution could well be luck.
 
-        Among many cheap tests of no use, one always looks useful. So a first purchase must pass
-        at 1% divided by the number on sale, and the bar falls as more prove useful.
+        Among many cheap tests of no use, one always looks useful. So a test must be telling on
+        its own, or else beside the others: a first purchase at 1% divided by the number on sale,
+        with the bar falling as more prove useful.
         """
         tests &= self.tests
         while doubtful := tests - self._telling:
             p_values = self.p_values(tests)
-            level = self._bar(len(tests))
+            level = min(0.05, 0.01 * len(tests) ** 2 / len(self.problem.for_sale))
             weakest = max(doubtful, key=p_values.__getitem__)
             if p_values[weakest] <= (0.16 if self._many_weak else level):
                 break
             tests -= {weakest}
         return tests
-
-    def _bar(self, count: int) -> float:
-        return min(0.05, 0.01 * count**2 / len(self.problem.for_sale))
 
     def _dropped_tests_matter(self) -> bool:
         """Whether the tests that are each too weak to pass are, together, clearly of use."""

@@ -52,22 +52,19 @@ class Search:
         )
 
     def frontier(self, most: int) -> list[Tests]:
-        """Up to `most` sets, by price, each of which is the best at some cost of mistakes."""
-        hull: list[Tests] = []
-
-        def rate(a: Tests, b: Tests) -> float:
-            return (self.pool[a] - self.pool[b]) / (self.price(b) - self.price(a))
-
+        """Up to `most` sets, by price, that no cheaper set matches: those that gain the most."""
+        front: list[Tests] = []
         for tests in sorted(self.pool, key=lambda tests: (self.price(tests), self.pool[tests])):
-            if hull and self.pool[tests] >= self.pool[hull[-1]]:
-                continue
-            while len(hull) > 1 and rate(hull[-2], hull[-1]) <= rate(hull[-1], tests):
-                hull.pop()
-            hull.append(tests)
-        while len(hull) > most:
-            gaps = [self.pool[a] - self.pool[c] for a, c in zip(hull, hull[2:], strict=False)]
-            del hull[1 + gaps.index(min(gaps))]
-        return hull
+            if not front or self.pool[tests] < self.pool[front[-1]]:
+                front.append(tests)
+        while len(front) > most:
+            # What a set gains over the one before it, weighed by the range of budgets it serves.
+            areas = [
+                (self.pool[a] - self.pool[b]) * math.sqrt(self.price(c) - self.price(b))
+                for a, b, c in zip(front, front[1:], front[2:], strict=False)
+            ]
+            del front[1 + areas.index(min(areas))]
+        return front
 
     def flip_prices(self) -> dict[int | Fee, float | None]:
         """For each test and each shared fee, the price below which it is paid, if there is one."""

@@ -49,16 +49,17 @@ class Grower:
         self.tests = list(dict.fromkeys(test for own in strongest for test in own))[:MOST_TESTS]
 
     def grow(self) -> Step:
-        return self._step(np.arange(self.rows), NOTHING, self.best, DEPTH)
+        return self._step(np.arange(self.rows), NOTHING, self.best, [])
 
-    def _step(self, rows: Array, held: Tests, choice: Tests, depth: int) -> Step:
+    def _step(self, rows: Array, held: Tests, choice: Tests, above: list[Rule]) -> Step:
         """The step for `rows`, which hold `held` and would otherwise end with `choice`."""
-        splits = self._splits(rows, held, choice) if depth else iter(())
+        read = {rule.test for rule in above}
+        splits = self._splits(rows, held, choice, read) if len(above) < DEPTH else iter(())
         split = min(splits, key=lambda each: each.total, default=None)
         if split is None or not self._is_clear(split, rows, choice):
             return Step(choice, self.fit(choice))
         branches = tuple(
-            self._step(rows[split.taken == number], split.held, own, depth - 1)
+            self._step(rows[split.taken == number], split.held, own, [*above, split.rule])
             for number, own in enumerate(split.choices)
         )
         if split.rule.test is None:
@@ -81,11 +82,13 @@ class Grower:
         options = dict.fromkeys(self.design.supported(held | extra) | held for extra in extras)
         return [tests for tests in options if self.search.price(tests) <= self.search.budget]
 
-    def _splits(self, rows: Array, held: Tests, choice: Tests) -> Iterator[Split]:
+    def _splits(
+        self, rows: Array, held: Tests, choice: Tests, read: set[int | None]
+    ) -> Iterator[Split]:
         if len(rows) < 2 * self.least_rows:
             return
         context = self.design.problem.context
-        for test in [*self.tests, *sorted(context)]:
+        for test in (test for test in [*self.tests, *sorted(context)] if test not in read):
             results = self.design.filled[rows, test]
             yield from self._split(rows, (held | {test}) - context, choice, test, results)
         if self.design.stakes.classes:

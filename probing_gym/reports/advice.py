@@ -86,7 +86,7 @@ def _outcome(outcome: Outcome) -> Document:
     return {
         "cost_per_case": asdict(outcome.cost),
         "spent_per_case": float(outcome.spent.mean()),
-        "mistakes_per_case": float(outcome.mistakes.mean()),
+        "mistakes_per_case": asdict(outcome.cost_of_mistakes),
         "error": asdict(outcome.error),
     }
 

@@ -1,7 +1,8 @@
 """Advice as a picture of the frontier, and as a page."""
 
+import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, PercentFormatter
+from matplotlib.ticker import FuncFormatter
 
 from probing_gym.reports.advice import Document
 from probing_gym.reports.advice_words import Words
@@ -14,10 +15,13 @@ def frontier_figure(document: Document) -> Figure:
     """Held-out error against spending, with each point's 95% interval."""
     words = Words(document)
     figure, axes = new_figure(7.0, 4.6)
+    # Where mistakes differ in cost, a good policy may make more of them.
+    in_money = words.is_rate and len(np.unique(document["error_cost"])) > 2
+    measure = "mistakes_per_case" if in_money else "error"
 
     def draw(points: list[Document], spending: str, name: str, style: str, colour: str) -> None:
         mean, low, high = (
-            [words.error_size(point["error"][end]) for point in points]
+            [words.error_size(point[measure][end]) for point in points]
             for end in ("mean", "low", "high")
         )
         spent, alone = [point[spending] for point in points], len(style) == 1
@@ -43,10 +47,11 @@ def frontier_figure(document: Document) -> Figure:
         title += ", on a log scale"
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     axes.set_xlabel(title)
-    axes.set_ylabel(f"{words.error_name} on held-out rows")
+    shown = f"Cost of mistakes per case{currency}" if in_money else words.error_name
+    axes.set_ylabel(f"{shown}, held out")
     axes.set_ylim(bottom=0)
-    if words.is_rate:
-        axes.yaxis.set_major_formatter(PercentFormatter(1.0))
+    if words.is_rate and not in_money:
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:.4g}%"))
     axes.set_title(f"What spending buys in predicting {label(document['target'])}", loc="left")
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return figure

@@ -120,7 +120,7 @@ class Words:
                 self.money(way["cost_per_case"]["mean"]),
                 self.span(way["cost_per_case"]),
                 self.money(way["spent_per_case"]),
-                self.money(way["mistakes_per_case"]),
+                self.money(way["mistakes_per_case"]["mean"]),
                 self.error(way),
             ]
             for name, way in ways
@@ -167,6 +167,9 @@ class Words:
 
     def _flip(self, item: Document) -> str:
         if item["flip_price"] is None:
+            fee = next((g for g in self.document["groups"] if g["name"] == item.get("group")), None)
+            if fee and not fee["buy"] and fee["flip_price"] is not None:
+                return "not at this fee"
             return "at any price" if item["buy"] else "not even if free"
         return f"{'above' if item['buy'] else 'below'} {self.money(item['flip_price'])}"
 
@@ -175,13 +178,15 @@ class Words:
             [
                 self.money(point["price"]),
                 self.error(point),
+                self.money(point["mistakes_per_case"]["mean"]),
                 self.money(point["cost_per_case"]["mean"]),
                 (", ".join(point["buy"]) or "none")
                 + " (advised)" * (point["buy"] == self.document["buy"]),
             ]
             for point in self.document["frontier"]
         ]
-        return Listing(["Spend up to", self.error_name, "Per case", "Best tests"], rows, (0, 1, 2))
+        headers = ["Spend up to", self.error_name, "Mistakes", "Per case", "Best tests"]
+        return Listing(headers, rows, (0, 1, 2, 3))
 
     def sequence(self) -> str:
         sequential = self.document["sequential"]

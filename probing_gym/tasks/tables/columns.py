@@ -118,7 +118,8 @@ class Written:
             fits = ~np.isnan(self.readings(kind)).all(axis=1) & ~stray
             good, bad = self.counts[fits].sum(), self.counts[stray].sum()
             measured = fits.sum() > 10 or (self.readings(kind)[fits] % 1 > 0).any()
-            if good and (bad <= 0.02 * good or (measured and stray.sum() < fits.sum())):
+            few_strays = bad == 0 or (bad <= 0.02 * good and fits.sum() > 1)
+            if good and (few_strays or (measured and stray.sum() < fits.sum())):
                 return kind
         return "category"
 
@@ -178,40 +179,48 @@ class Written:
         )
         return "."
 
-    def labels(self) -> tuple[Array, list[str]]:
-        """Each row's index into the sorted categories (-1 for a blank), and their names."""
-        spellings: dict[Any, Counter[str]] = {}
-        keys = [None if self.blank[index] else self._key(index) for index in range(len(self.blank))]
-        for index, label in enumerate(keys):
-            if label is not None:
-                words = cells.text(label[1] if label[0] == 0 else self.distinct[index])
-                spellings.setdefault(label, Counter())[words] += int(self.counts[index])
-        order = {label: place for place, label in enumerate(sorted(spellings))}
-        self.merged = [list(seen) for seen in spellings.values() if len(seen) > 1]
-        names = [spellings[label].most_common(1)[0][0] for label in order]
-        return np.array([order.get(label, -1) for label in keys])[self.codes], names
-
-    def _key(self, index: int) -> tuple[int, Any]:
-        """Numbers sort by size, and 1.0 is 1. A code such as 007 stays text."""
-        words, read = cells.text(self.distinct[index]), self.numbers[index]
-        read = read[::-1] if self.reading.decimal == "," else read
-        value = float(read[1] if np.isnan(read[0]) else read[0])
-        if abs(value) < 2**53 and index not in self.units and not re.match("0[0-9]", words):
-            return 0, value
-        return 1, words if self.reading.case_sensitive else cells.key(words)
+    def labels(self) -> tuple[Array, list[str], list[list[str]]]:
+        """Each row's category (-1 for a blank), their sorted names, and each one's spellings."""
+        present = np.flatnonzero(~self.blank).tolist()
+        texts = [cells.text(self.distinct[index]) for index in present]
+        keys: list[Any] = texts if self.reading.case_sensitive else list(map(cells.key, texts))
+        # Where all are numbers, they sort by size and 1.0 is 1. A code such as 007 stays text.
+        sizes = self.numbers[present][:, :: -1 if self.reading.decimal == "," else 1]
+        sizes = np.where(np.isnan(sizes[:, 0]), sizes[:, 1], sizes[:, 0])
+        is_code = self.units or any(re.match("0[0-9]", words) for words in texts)
+        if (np.abs(sizes) < 2**53).all() and not (is_code or self.reading.case_sensitive):
+            keys = sizes.tolist()
+        spellings: dict[Any, Counter[str]] = {label: Counter() for label in sorted(set(keys))}
+        for index, label, words in zip(present, keys, texts, strict=True):
+            spellings[label][words] += int(self.counts[index])
+        order = {label: place for place, label in enumerate(spellings)}
+        codes = np.full(len(self.distinct), -1)
+        codes[present] = [order[label] for label in keys]
+        names = [
+            cells.text(label) if isinstance(label, float) else seen.most_common(1)[0][0]
+            for label, seen in spellings.items()
+        ]
+        return codes[self.codes], names, [list(seen) for seen in spellings.values()]
 
     def categories(self) -> ReadColumn:
-        codes, names = self.labels()
+        codes, names, spellings = self.labels()
         if len(names) > MAX_CATEGORIES:
             raise InputError(
                 f"Column {self.name!r} has {len(names):,} categories, and the limit is "
                 f"{MAX_CATEGORIES:,}. Group them, or leave it out with --drop {self.name!r}."
             )
-        if self.merged:
+        if merged := next((own for own in spellings if len(own) > 1), None):
             self.sheet.notes.append(
-                f"In {self.name!r}, {' and '.join(map(quoted, self.merged[0][:3]))} were read as "
-                "one category. --case-sensitive keeps such spellings apart."
+                f"In {self.name!r}, {' and '.join(map(quoted, merged[:3]))} were read as one "
+                "category. --case-sensitive keeps such spellings apart."
             )
+        for index in np.flatnonzero(self.blank).tolist():
+            if self.words.get(index) in ("na", "unknown") and not self.reading.missing:
+                word = cells.text(self.distinct[index])
+                self.sheet.notes.append(
+                    f"In {self.name!r}, {word!r} was read as a blank. If it is a category, pass "
+                    f"--not-missing {word}."
+                )
         return ReadColumn(self.name, np.where(codes < 0, np.nan, codes), tuple(names))
 
     def error(self, which: Mask, problem: str) -> InputError:

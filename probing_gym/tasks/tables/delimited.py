@@ -11,7 +11,7 @@ from typing import Any
 from probing_gym.errors import InputError, require
 from probing_gym.tasks.tables import cells
 from probing_gym.tasks.tables.grid import Grid, quoted
-from probing_gym.tasks.tables.options import MAX_ROWS, Reading, check_size
+from probing_gym.tasks.tables.options import Reading, check_size
 
 SEPARATOR_NAMES = {"\t": "tab", ";": "semicolon", "|": "pipe", ",": "comma", " ": "space"}
 BYTE_ORDER_MARKS = {
@@ -21,6 +21,7 @@ BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 SAMPLE_LINES = 200
+MAX_LINE = 1_000_000
 
 
 def decode(source: str, data: bytes, encoding: str | None) -> tuple[list[str], str, list[str]]:
@@ -43,7 +44,13 @@ def decode(source: str, data: bytes, encoding: str | None) -> tuple[list[str], s
     notes = []
     if encoding is None and not chosen.startswith("utf"):
         notes.append(f"The file is not UTF-8, and was read as {chosen}. --encoding names another.")
-    return content.rstrip("\x1a").split("\n"), chosen, notes
+    lines = content.rstrip("\x1a").split("\n")
+    if max(map(len, lines)) > MAX_LINE:
+        raise InputError(
+            f"{source} has a line of over {MAX_LINE:,} characters, which is the limit. "
+            "Check that it is a table, with a line for each case."
+        )
+    return lines, chosen, notes
 
 
 def _guess_encoding(data: bytes) -> str:
@@ -141,13 +148,16 @@ def _split(source: str, lines: Sequence[str], dialect: dict[str, Any]) -> Grid:
                 if len(grid.rows) % 1000 == 1 or len(row) > 1000:
                     check_size(source, 1, len(row))
                     check_size(source, len(grid.rows) - 100, total // len(grid.rows))
+                if len(grid.rows) == 1000 and reader.line_num < 1100:  # A row to a line.
+                    blank = dialect["delimiter"] + ' "'
+                    rows = sum(1 for line in lines if line.strip(blank))
+                    check_size(source, int(0.9 * rows), total // 1000)
             done = reader.line_num
     except csv.Error:
         raise InputError(
             f"{source}, line {done + 1}: a cell is longer than {csv.field_size_limit():,} "
             f"characters, which is the limit. {remedy}"
         ) from None
-    check_size(source, min(len(grid.rows) - 100, MAX_ROWS + 1), 1)
     return grid
 
 

@@ -1,6 +1,7 @@
 """From a path or a data frame to a sheet of cases. A file is known by its content."""
 
 import os
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -115,6 +116,11 @@ def _read_workbook(path: Path, reading: Reading, expected: Sequence[str]) -> Gri
             check_size(path.name, len(grid.rows) - 100, width)
             grid.rows.append(row)
             grid.lines.append(line)
+        if _has_unsolved_formulas(zipfile.ZipFile(stream)):
+            grid.notes.append(
+                "The workbook has formulas with no stored result, which were read as blanks. "
+                "Opening it in a spreadsheet program and saving it stores them."
+            )
     for row in grid.rows:
         row += [""] * (width - len(row))  # A workbook does not store a row's last empty cells.
     if reading.sheet is None and len(sheets) > 1:
@@ -122,6 +128,15 @@ def _read_workbook(path: Path, reading: Reading, expected: Sequence[str]) -> Gri
             f"Read sheet {title!r}, of {', '.join(map(repr, sheets))}. --sheet names another."
         )
     return grid
+
+
+def _has_unsolved_formulas(book: zipfile.ZipFile) -> bool:
+    for name in book.namelist():
+        if name.startswith("xl/worksheets/sheet"):
+            with book.open(name) as part:
+                if re.search(rb"</f>(<v ?/>|<v></v>)?</c>", part.read(10**7)):
+                    return True
+    return False
 
 
 def _sheet_rows(sheet: Any, last: int | None = None) -> Iterator[tuple[int, list[cells.Cell]]]:

@@ -70,7 +70,8 @@ def with_prices(table: Table, listing: PriceList, context: Sequence[str]) -> Pri
             raise InputError(f"{listing.source} has two different prices for {name!r}. Keep one.")
         if name not in names:
             reason = table.left_out.get(name, "it is the target")
-            notes.append(f"The price of {name!r} is not used, as it is not a feature ({reason}).")
+            if "--drop" not in reason:
+                notes.append(f"The price of {name!r} is not used: it is no feature ({reason}).")
     if listing.each is not None:
         prices = dict.fromkeys(names, listing.each)
     if unpriced := [name for name in names if name not in prices and name not in free]:

@@ -117,7 +117,7 @@ def _read_price_table(source: Any, decimal: str | None, columns: Sequence[str]) 
     found.currency = next(filter(cells.is_currency, signs), "")
     codes, group_names = np.full(len(names), -1), list[str]()
     if "group" in roles:
-        codes, group_names = Written(sheet, roles["group"], Reading(missing=["none"])).labels()
+        codes, group_names, _ = Written(sheet, roles["group"], Reading(missing=["none"])).labels()
     for row, name in enumerate(names):
         where, own = f"{sheet.source}, {sheet.where(row)}", float(price.values[row])
         if not name:

@@ -19,8 +19,8 @@ from probing_gym.tasks.tables.options import MAX_CLASSES, Reading
 
 ID_NAME = re.compile(r"(.* )?(id|uuid|guid|mrn|identifier)|id .*|unnamed: \d+")
 ID_HINT = re.compile(
-    r"(.* )?(no|nr|num|number|code|key|name)|#|index|idx|row|record|case|patient|subject|"
-    r"participant|person|customer|client|sample|.*id"
+    r"(.* )?(no|nr|num|number|code|key|name)|#|index|idx|[psc]id|"
+    r"(row|record|case|pat|patient|subject|participant|person|customer|client|user|sample)(id)?"
 )
 COMPARISONS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.lt}
 
@@ -149,14 +149,13 @@ def _is_an_id(column: Written, kind: str) -> str:
     if not (whole or kind == "category"):
         return ""
     if distinct == rows:
-        counting = whole and np.ptp(numbers) < 1.2 * rows
+        is_first = column.name == next(iter(column.sheet.columns))
+        rising = is_first and bool((np.diff(numbers) > 0).all())
+        counting = whole and (np.ptp(numbers) < 1.2 * rows or rising)
         if (named and rows > 2) or (rows >= 20 and (counting or hinted or not whole)):
             return "an id: every row has its own value"
-    if ID_NAME.fullmatch(words) and distinct > min(20, rows / 5):
-        return "an id, by its name"
-    if distinct > 20 and (hinted and not whole and distinct > rows / 20):
-        return "an id, by its name"
-    if distinct > 20 and hinted and distinct > 0.8 * rows:
+    surely = ID_NAME.fullmatch(words) and distinct > min(20, rows / 5)
+    if surely or (hinted and distinct > max(20, (0.8 if whole else 0.05) * rows)):
         return "an id, by its name"
     if distinct > 50 and not whole and distinct > rows / 4:
         return f"an id or free text: {distinct:,} different values in {rows:,} rows"
