@@ -29,7 +29,7 @@ class ELP(MixtureAgent):
         """Minus the gain B - L, over its chance of being revealed; 0 where it was not."""
         experts = self._experts
         revealed = experts.revealed_by(move.played)
-        importance = (revealed / move.chances)[experts.support_of]
+        importance = (revealed / move.chances).take(experts.support_of)
         costs = experts.losses(feedback, revealed) + experts.prices
         estimates: Floats = (costs - experts.worst) * importance
         return estimates

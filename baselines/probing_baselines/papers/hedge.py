@@ -36,7 +36,10 @@ class HedgeQuery(WeightedQueryAgent):
 
 
 class Hedge(HedgeQuery):
-    """Exponential weights that never query. Expected regret is at most ``sqrt(T ln n / 2)``."""
+    """Exponential weights that never query.
+
+    Expected regret is at most ``sqrt(T ln n / 2)``.
+    """
 
     def _most_queries(self) -> int:
         return 0

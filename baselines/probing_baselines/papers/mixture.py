@@ -119,9 +119,9 @@ class MixtureAgent(ProbingAgent, ABC):
             if self._timing != (self.game.horizon, self.game.delay):
                 self._start()
         run = self._current()
-        rates, probabilities = run.rates, run.probabilities()
+        rates = run.rates
+        probabilities = run.probabilities(total=1 - rates.exploration)
         if rates.exploration:
-            probabilities *= 1 - rates.exploration
             probabilities += rates.exploration * self._experts.exploration
         by_support = self._experts.by_support(probabilities)
         self.played = played = self._experts.draw(probabilities, by_support, self.rng)
@@ -133,8 +133,12 @@ class MixtureAgent(ProbingAgent, ABC):
         return self._purchase()
 
     def predict(self, seen: Seen) -> float:
+        predictors = self._experts.predictors
+        if isinstance(predictors, Linear) and not self.game.classes:
+            # Quicker than the class's own method. The game keeps it inside the label range.
+            return float(predictors.weights[self.played].dot(seen.values)) + predictors.offset
         only = slice(self.played, self.played + 1)
-        prediction: float = self.predictors.predict(seen.values[None], only).item()
+        prediction: float = predictors.predict(seen.values[None], only).item()
         return prediction
 
     def weights(self, seen: Seen) -> Any:

@@ -30,12 +30,12 @@ class Weights:
         self.rates = rates
         self.log_weights = np.zeros(size)
 
-    def probabilities(self) -> Floats:
-        """π, as a new array."""
+    def probabilities(self, total: float = 1.0) -> Floats:
+        """π times `total`, as a new array."""
         weights: Floats = self.log_weights - self.log_weights[self.log_weights.argmax()]
         np.maximum(weights, LEAST_LOG_WEIGHT, out=weights)
         np.exp(weights, out=weights)
-        weights *= 1 / weights.sum()
+        weights *= total / np.add.reduce(weights)
         return weights
 
     def update(self, loss_estimates: Floats) -> None:
@@ -44,8 +44,8 @@ class Weights:
 
 def draw(probabilities: Floats, rng: np.random.Generator) -> int:
     """An index drawn with these probabilities. `rng.choice` does the same, several times slower."""
-    running = probabilities.cumsum()
-    return int(running.searchsorted(rng.random() * running[-1], side="right"))
+    running = np.add.accumulate(probabilities)
+    return int(running.searchsorted(rng.random() * running.item(-1), "right"))
 
 
 def chosen_rates(**given: float | None) -> dict[str, float]:
