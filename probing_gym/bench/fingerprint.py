@@ -6,7 +6,6 @@ import inspect
 import math
 import numbers
 import os
-import pickle
 import sys
 import types
 import uuid
@@ -22,32 +21,33 @@ LONGEST_SHOWN = 100
 
 
 def digest(value: Any) -> str:
-    """A digest of what `value` holds, which is the same in every process."""
-    hasher = hashlib.sha256()
-    for part in _parts(value, ()):
-        data = part.encode("utf-8", "surrogatepass") if isinstance(part, str) else part
-        hasher.update(len(data).to_bytes(8, "big"))
-        hasher.update(data)
-    return hasher.hexdigest()[:20]
+    """A digest of what `value` holds, which is the same in every process.
+
+    What cannot be read through gets a new digest each time, so it is never taken to be the same.
+    """
+    try:
+        return _digest(value, {}).hex()[:20]
+    except Exception:  # Reading a user's object runs the user's code.
+        return uuid.uuid4().hex[:20]
 
 
-def _parts(value: Any, above: tuple[int, ...]) -> Iterator[str | bytes]:
+def _digest(value: Any, met: dict[int, tuple[Any, bytes]]) -> bytes:
+    """`met` holds each compound value so far, and keeps it alive so that its id stays its own."""
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if value is None or isinstance(value, str | bytes | numbers.Number):
-        yield repr(value)
-    elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        yield from (f"{value.dtype}{value.shape}", value.tobytes())
-    elif id(value) in above:
-        yield "cycle"
-    else:
-        kind, contents = _contents(value)
-        yield f"<{kind}"
-        for entry in contents:
-            yield from _parts(entry, (*above, id(value)))
-        yield ">"
+        return hashlib.sha256(ascii(value).encode()).digest()
+    if id(value) not in met:
+        met[id(value)] = value, b"cycle"
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            parts = [f"array {value.dtype}{value.shape}".encode(), value.tobytes()]
+        else:
+            kind, contents = _contents(value)
+            parts = [f"<{kind}>".encode(), *(_digest(entry, met) for entry in contents)]
+        met[id(value)] = value, hashlib.sha256(b"".join(parts)).digest()
+    return met[id(value)][1]
 
 
 def _contents(value: Any) -> tuple[str, list[Any]]:
@@ -72,13 +72,11 @@ def _contents(value: Any) -> tuple[str, list[Any]]:
         return "property", [value.fget if isinstance(value, property) else value.func]
     if type(value).__module__ == "torch" and hasattr(value, "detach"):
         return "tensor", [value.detach().cpu().numpy()]
-    try:
-        reduced = value.__reduce_ex__(4)
-    except (TypeError, ValueError, RuntimeError, pickle.PicklingError):
-        return "unknown", [uuid.uuid4().hex]  # What cannot be read is never taken to be the same.
+    # Anything else counts by what pickle would keep of it.
+    reduced = value.__reduce_ex__(4)
     if isinstance(reduced, str):
         return "global", [reduced]
-    return "object", [list(part) if isinstance(part, Iterator) else part for part in reduced]
+    return "object", [*reduced[:3], *(list(entries or ()) for entries in reduced[3:5])]
 
 
 def _definition(value: Any) -> list[Any]:

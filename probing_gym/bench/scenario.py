@@ -20,6 +20,7 @@ from probing_gym.game import ProbingGame
 
 TRACKS = ("online", "meta", "deploy")
 HELD_OUT = 0.3
+MAX_EPISODES = 10_000
 META_ROUNDS = 6_000
 """By default, a run of the meta track is scored on enough tasks to make this many rounds."""
 
@@ -168,4 +169,4 @@ def _episodes(scenario: Scenario, horizon: int) -> int:
         return math.ceil(META_ROUNDS / horizon) if scenario.track == "meta" else 1
     if scenario.track != "meta":
         raise InputError("episodes counts the unseen tasks of the meta track. Give more seeds.")
-    return whole_number("episodes", scenario.episodes, low=1)
+    return whole_number("episodes", scenario.episodes, low=1, high=MAX_EPISODES)

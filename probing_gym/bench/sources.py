@@ -5,17 +5,24 @@ import functools
 import hashlib
 import importlib.machinery
 import importlib.metadata
+import itertools
 import os
 import platform
 import sys
 from pathlib import Path
 
-import probing_gym
-
 DISTRIBUTIONS = {"sklearn": "scikit-learn"}
 LARGE = ("gymnasium", "numpy", "pandas", "scipy", "sklearn", "stable_baselines3", "torch")
 """Too large to read through, so they always count by their version."""
-RECORDED = ("gymnasium", "numpy", "scipy", "stable-baselines3", "sb3-contrib", "torch")
+RECORDED = (
+    "probing-gym",
+    "gymnasium",
+    "numpy",
+    "scipy",
+    "stable-baselines3",
+    "sb3-contrib",
+    "torch",
+)
 RULES = (
     "agent.py",
     "sb3.py",
@@ -32,15 +39,15 @@ RULES = (
 @functools.cache
 def rules_digest() -> str:
     """A digest of the code that draws rounds and scores them, with NumPy's version."""
-    home = Path(probing_gym.__file__).parent
+    home = Path(__file__).parents[1]
     texts = [_text(path) for pattern in RULES for path in sorted(home.glob(pattern), key=str)]
     return hashlib.sha256(b"".join([*texts, str(version_of("numpy")).encode()])).hexdigest()
 
 
 def versions() -> dict[str, str]:
     """The versions that are stored with each run."""
-    found = {"probing-gym": probing_gym.__version__, "python": platform.python_version()}
-    return found | {name: version for name in RECORDED if (version := version_of(name))}
+    found = {name: version for name in RECORDED if (version := version_of(name))}
+    return {"python": platform.python_version(), **found}
 
 
 def source_digests(module: str) -> dict[str, str]:
@@ -90,10 +97,11 @@ def _source_file(name: str) -> Path | None:
 
 @functools.lru_cache(maxsize=256)
 def _imports(source: bytes, inside: str) -> tuple[str, ...]:
-    names = []
+    names: list[str] = []
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
+            for alias in node.names:  # `import a.b` brings `a` as well.
+                names += itertools.accumulate(alias.name.split("."), "{}.{}".format)
         elif isinstance(node, ast.ImportFrom):
             parents = [inside.rsplit(".", node.level - 1)[0]] if node.level else []
             base = ".".join(filter(None, [*parents, node.module]))

@@ -1,5 +1,6 @@
 """A folder of results: one JSON file for each run, written whole as the run ends."""
 
+import contextlib
 import json
 import os
 import time
@@ -20,7 +21,7 @@ from probing_gym.files import write_whole
 
 FORMAT, VERSION = "probing-gym run", 1
 JSON_TYPES: dict[Any, Any] = {str: str, int: int, float: int | float, Mapping: dict, tuple: list}
-ABANDONED_AFTER = 600
+ABANDONED_AFTER = 5
 """The seconds after which a half-written file cannot belong to a sweep that is still running."""
 
 Stored = TypeVar("Stored")
@@ -65,9 +66,16 @@ class Store:
             raise InputError(
                 f"Cannot keep results in {self.folder}: {error}. Give another folder."
             ) from error
-        for partial in self._runs.glob(".*.partial"):
-            if partial.exists() and time.time() - partial.stat().st_mtime > ABANDONED_AFTER:
-                partial.unlink(missing_ok=True)
+        self._sweep_up()
+
+    def _sweep_up(self) -> None:
+        """Remove what a killed process was writing. A live one gets time to finish."""
+        pattern = f".{'[0-9a-f]' * 32}.partial"
+        for partial in [*self._runs.glob(pattern), *self.folder.glob(pattern)]:
+            with contextlib.suppress(OSError):
+                age = max(0, time.time() - partial.stat().st_mtime)
+                time.sleep(max(0, ABANDONED_AFTER - age))
+                partial.unlink()
 
     def finished(self, setting: Setting, agent: AgentRecord, index: int) -> Run | None:
         """The stored run, unless it is missing, damaged, or failed."""
@@ -87,7 +95,7 @@ class Store:
             "index": record.index,
             kind: asdict(record.outcome),
         }
-        text = json.dumps(document, default=np.ndarray.tolist, allow_nan=False)
+        text = json.dumps(document, default=lambda array: array.tolist(), allow_nan=False)
         write_whole(self._path(record.setting, record.agent, record.index), text + "\n")
 
     def results(self) -> list[Result]:

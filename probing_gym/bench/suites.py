@@ -21,7 +21,7 @@ AGENTS = {
     FREE: (*_both("elp", "lqdexp3"), *REFERENCES, "thrifty", "ppo"),
     COSTLY: (*_both("revealing", "cost-aware"), *REFERENCES, "thrifty", "ppo"),
     LINEAR: (*_both("elp", "lqdexp3"), *REFERENCES, "thrifty", "ppo"),
-    SEQUENTIAL: (*_both("elp"), *REFERENCES, "thrifty", "maskable-ppo", "dqn"),
+    SEQUENTIAL: (*_both("elp"), *REFERENCES, "thrifty", "maskable-ppo", "recurrent-ppo", "dqn"),
     QUERY: (*_both("hedge", "hedge-query"), "random", "thrifty", "ppo"),
     LABEL_EFFICIENT: (*_both("label-efficient-query"), "random", "thrifty", "ppo"),
 }

@@ -68,4 +68,4 @@ def command(kind: str | None, as_json: bool) -> None:
 
 def _summary(documented: Any) -> str:
     """The first paragraph of a docstring."""
-    return " ".join((inspect.getdoc(documented) or "").split("\n\n")[0].split())
+    return " ".join((inspect.getdoc(documented) or "").split("\n\n")[0].replace("`", "").split())

@@ -14,6 +14,7 @@ from probing_gym.reports.result_tables import METHOD, Table, board_table, scorec
 from probing_gym.reports.results import made_with
 from probing_gym.text import printable, spreadsheet_text
 
+LONGEST_UNWRAPPED = 20
 LATEX = {
     **{mark: f"\\{mark}" for mark in "&%$#_{}"},
     "\\": r"\textbackslash{}",
@@ -54,7 +55,7 @@ def as_latex(boards: Sequence[Board]) -> str:
     """A `table` environment for each table. They need no package."""
     blocks = [f"% {printable(METHOD).replace('±', '+/-')}"]
     for table in _tables(boards):
-        columns = "".join("r" if i in table.numeric else "l" for i in range(len(table.headers)))
+        columns = "".join(_latex_column(table, index) for index in range(len(table.headers)))
         header, *rows = (
             " & ".join(map(_latex, row)) + r" \\" for row in [table.headers, *table.rows]
         )
@@ -92,6 +93,12 @@ def _opening(boards: Sequence[Board]) -> list[str]:
 def _markdown(text: str) -> str:
     escaped = re.sub(r"([\\`*_\[\]|#])", r"\\\1", printable(text))
     return html.escape(escaped, quote=False).replace("$", "&#36;")
+
+
+def _latex_column(table: Table, index: int) -> str:
+    if index in table.numeric:
+        return "r"
+    return "l" if all(len(row[index]) <= LONGEST_UNWRAPPED for row in table.rows) else "p{3cm}"
 
 
 def _latex(text: str) -> str:

@@ -18,7 +18,7 @@ from probing_gym.text import number
 DASHES = ("-", "--", ":", "-.")
 MOST_FEATURES = 25
 WIDE_RANGE = 30
-"""Figures this many times apart get a logarithmic axis, where the caller allows one."""
+"""Figures this many times apart get a logarithmic axis."""
 
 Styles = Mapping[str, Mapping[str, Any]]
 
@@ -159,7 +159,12 @@ def sweep_figure(sweep: Sweep, style: Styles) -> Figure:
         axes.set_xticks(places, [label(shown(value), 16) for value in sweep.values])
     axes.set_xlabel(label(sweep.option))
     axes.set_ylabel(_in("cost per round", sweep.boards[0].setting.currency))
-    axes.set_ylim(bottom=0)
+    means = [point[1] for line in points.values() for point in line]
+    if means and 0 < WIDE_RANGE * min(means) < max(means):
+        axes.set(yscale="log", ylim=(min(means) / 1.5, max(means) * 1.5))
+        axes.yaxis.set_major_formatter(_plain_ticks())
+    else:
+        axes.set_ylim(bottom=0)
     _legend(figure, lines)
     return figure
 

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from probing_gym.bench.ranking import Board, Standing, Sweep
+from probing_gym.bench.ranking import Board, Standing, Sweep, sweeps
 from probing_gym.bench.results import Result, counted, shown, with_options
 from probing_gym.bench.statistics import Interval
 from probing_gym.text import number
 
-BEHIND = "behind the best"
+BEHIND, TRAINING = "behind the best", "training, a run"
 MOST_NAMED = 6
 OFTEN, NEARLY_ALWAYS = 0.25, 0.9
 METHOD = (
@@ -34,8 +34,8 @@ class Table:
     notes: list[str] = field(default_factory=list)
 
 
-def board_table(board: Board, paired: bool = True) -> Table:
-    """One setting's standings. `paired` adds each agent's distance from the best."""
+def board_table(board: Board) -> Table:
+    """One setting's standings."""
     results = [standing.result for standing in board.standings]
     columns = {
         "rank": [_rank(standing) for standing in board.standings],
@@ -43,13 +43,13 @@ def board_table(board: Board, paired: bool = True) -> Table:
         "cost per round": [_figure(result, result.cost_per_round) for result in results],
         "regret": [_figure(result, result.regret) for result in results],
     }
-    if paired and len(results) > 1:
+    if len(results) > 1:
         columns[BEHIND] = [plus_minus(s.behind) if s.behind else "" for s in board.standings]
-    if len({len(result.runs) for result in results}) > 1:
+    if len({len(result.runs) + len(result.failures) for result in results}) > 1:
         columns["runs"] = [str(len(result.runs)) for result in results]
     numeric = [0, *range(2, len(columns))]
     if any(result.training["steps"] > 0 for result in results):
-        columns["training, a run"] = [_training(result) for result in results]
+        columns[TRAINING] = [_training(result) for result in results]
     heading = "ends up buying" if board.setting.features else "queries"
     columns[heading] = [_buying(result) for result in results]
     rows = [list(row) for row in zip(*columns.values(), strict=True)]
@@ -57,10 +57,12 @@ def board_table(board: Board, paired: bool = True) -> Table:
 
 
 def scorecards(boards: Sequence[Board]) -> list[Table]:
-    """For each track with several settings, every score on one scale."""
+    """For each track with several settings, every score on one scale. Sweeps have their own."""
     tables = []
+    swept = {board.setting.id for sweep in sweeps(boards) for board in sweep.boards}
+    boards = [b for b in boards if not (b.setting.id in swept or b.setting.rows_repeat)]
     for track in dict.fromkeys(board.setting.track for board in boards):
-        fair = [b for b in boards if b.setting.track == track and not b.setting.rows_repeat]
+        fair = [board for board in boards if board.setting.track == track]
         if len(fair) < 2 and not any(board.setting.suite for board in fair):
             continue
         cells = [{s.result.agent: _score(s) for s in board.standings} for board in fair]
@@ -144,7 +146,7 @@ def _buying(result: Result) -> str:
     elif len(often) > MOST_NAMED or (not often and sum(shares.values()) >= OFTEN):
         text = f"{sum(shares.values()):.1f} of {len(shares)} features a round"
     else:
-        named = (n if s >= NEARLY_ALWAYS else f"{n} ({s:.0%})" for n, s in often.items())
+        named = (n if s >= NEARLY_ALWAYS else f"{n} {s:.0%}" for n, s in often.items())
         text = ", ".join(named) or "nothing"
     return f"{text}; {labels:,.0f} labels in all" if result.spending["label_cost"] else text
 

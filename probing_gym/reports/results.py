@@ -1,16 +1,24 @@
 """Results for people and for programs: the terminal, the HTML page, and JSON."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from probing_gym.bench.ranking import Board, Standing, sweeps
 from probing_gym.reports import terminal
-from probing_gym.reports.result_tables import METHOD, Table, board_table, scorecards, sweep_table
+from probing_gym.reports.result_tables import (
+    BEHIND,
+    METHOD,
+    TRAINING,
+    Table,
+    board_table,
+    scorecards,
+    sweep_table,
+)
 
 JSON_VERSION = 1
-ROOM_FOR_PAIRS = 110
-"""The width of terminal from which the paired differences fit."""
+WORDS_WIDTH = 24
+"""The least room in a terminal for a column of words, which can wrap."""
 MOST_DRAWN = 24
 """With more settings than this, the page draws the sweeps, and no curves for their cells."""
 
@@ -18,32 +26,48 @@ MOST_DRAWN = 24
 def print_results(boards: Sequence[Board]) -> None:
     width = terminal.console().width
     for board in boards:
-        _print(board_table(board, paired=width >= ROOM_FOR_PAIRS))
-    found = sweeps(boards)
-    for table in map(sweep_table, found) if found else scorecards(boards):
+        _print(_fitted(board_table(board), width))
+    for table in [*map(sweep_table, sweeps(boards)), *scorecards(boards)]:
         for part in _narrowed(table, width):
             _print(part)
     terminal.say(METHOD)
 
 
+def _fitted(table: Table, width: int) -> Table:
+    """A board's table, less the columns that a terminal of `width` has no room for."""
+    sizes = [
+        size if index in table.numeric else min(size, WORDS_WIDTH)
+        for index, size in enumerate(_sizes(table))
+    ]
+    kept = list(range(len(sizes)))
+    for spare in [BEHIND, *[table.headers[-1]] * (TRAINING in table.headers)]:
+        if sum(sizes[index] for index in kept) > width:
+            kept = [index for index in kept if table.headers[index] != spare]
+    return _columns(table, kept)
+
+
 def _narrowed(table: Table, width: int) -> list[Table]:
     """`table` in as many parts as `width` calls for, each with its first column."""
-    sizes = [3 + max(map(len, column)) for column in zip(table.headers, *table.rows, strict=True)]
-    parts = [[0]]
+    sizes, parts = _sizes(table), [[0]]
     for index in range(1, len(sizes)):
         if len(parts[-1]) > 1 and sum(sizes[i] for i in [*parts[-1], index]) > width:
             parts.append([0])
         parts[-1].append(index)
-    return [
-        Table(
-            table.title if part is parts[0] else "",
-            table.about if part is parts[0] else "",
-            [table.headers[i] for i in part],
-            [[row[i] for i in part] for row in table.rows if any(row[i] for i in part[1:])],
-            list(range(1, len(part))),
-        )
-        for part in parts
-    ]
+    first, *rest = (_columns(table, part) for part in parts)
+    return [first, *(replace(part, title="") for part in rest)]
+
+
+def _sizes(table: Table) -> list[int]:
+    return [3 + max(map(len, column)) for column in zip(table.headers, *table.rows, strict=True)]
+
+
+def _columns(table: Table, kept: list[int]) -> Table:
+    return replace(
+        table,
+        headers=[table.headers[index] for index in kept],
+        rows=[[row[i] for i in kept] for row in table.rows if any(row[i] for i in kept[1:])],
+        numeric=[place for place, index in enumerate(kept) if index in table.numeric],
+    )
 
 
 def _print(table: Table) -> None:

@@ -43,6 +43,11 @@ class Logged(Noisy):
         super().play(env)
 
 
+class Picky(Fixed):
+    def __init__(self, game, seed=None, guess=0):
+        raise probing_gym.InputError("Guess less.")
+
+
 class Raises(Fixed):
     def predict(self, seen):
         return 1 / 0

@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -14,7 +15,11 @@ from hypothesis import strategies as st
 
 from bench.sample_agents import Fixed
 from probing_gym import InputError, Task, evaluate
+from probing_gym.bench.entrants import enter
 from probing_gym.bench.fingerprint import digest
+from probing_gym.bench.plan import pair_all
+from probing_gym.bench.runner import Crew, execute
+from probing_gym.bench.scenario import Scenario, prepare
 from probing_gym.bench.sources import source_digests
 from probing_gym.bench.store import Store
 
@@ -112,6 +117,38 @@ PLAIN = st.recursive(
 @given(PLAIN, PLAIN)
 def test_values_share_a_digest_only_if_they_are_equal(one, other):
     assert (digest(one) == digest(other)) == (one == other)
+
+
+def test_what_cannot_be_read_is_never_taken_to_be_the_same():
+    lock = threading.Lock()
+    assert digest(lock) != digest(lock)
+
+
+def test_shared_parts_are_read_once():
+    def tower(base):
+        for _ in range(60):  # Read as a tree, it would have 2**60 leaves.
+            base = [base, base]
+        return base
+
+    assert digest(tower(1)) == digest(tower(1)) != digest(tower(2))
+
+
+def test_what_a_killed_writer_left_is_cleared_away(tmp_path):
+    (tmp_path / "runs").mkdir()
+    partial = tmp_path / "runs" / f".{'a' * 32}.partial"
+    partial.write_text('{"format": "prob')
+    os.utime(partial, (0, 0))
+    evaluate(Fixed, horizon=2, seeds=1, out=tmp_path)
+    assert [Path(name).suffix for name in stored(tmp_path)] == [".json"]
+
+
+def test_a_worker_that_finds_other_code_fails_the_run(mine, monkeypatch):
+    monkeypatch.syspath_prepend(mine.parent)
+    edited = mine.rename(mine.with_name("edited.py"))
+    plan = pair_all([prepare(Scenario("FreeLabelProbing-v0"), 0)], [enter("edited:Fixed")], 1)
+    edited.write_text(edited.read_text().replace("guess=0", "guess=0.5"))
+    (result,) = execute(plan, None, Crew(workers=1))
+    assert "other code" in result.failures[0]
 
 
 def test_version_one_of_the_format_still_opens():
