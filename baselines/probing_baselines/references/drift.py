@@ -4,17 +4,16 @@ import math
 
 ODDS = 8.0
 """The change that is looked for multiplies the odds of a miss by this."""
+RARITY = 1_000
+"""Without a change, the n-th label sets off the alarm with a chance of about 1/(RARITY · n)."""
 
 
 class DriftAlarm:
-    """Page's (1954) cumulative sum, on whether each prediction missed.
+    """Page's (1954) cumulative sum, on whether each prediction missed."""
 
-    Without a change, false alarms come about once in fifty horizons, or less often.
-    """
-
-    def __init__(self, horizon: int) -> None:
-        self._threshold = math.log(50 * horizon)
-        self._misses, self._rounds = 1.0, 2.0
+    def __init__(self) -> None:
+        self._misses, self._rounds = 1, 2
+        self._usual = 0.5
         self._evidence = 0.0
 
     @property
@@ -24,10 +23,11 @@ class DriftAlarm:
 
     def rings(self, missed: bool) -> bool:
         """Take in one outcome, and say whether misses have become more frequent."""
-        usual = self._misses / self._rounds
-        step = missed * math.log(ODDS) - math.log(1 + usual * (ODDS - 1))
+        if not self._evidence:
+            # The rate is held while evidence builds, so that a change does not become the usual.
+            self._usual = min((self._misses + math.sqrt(self._misses)) / self._rounds, 1.0)
+        step = missed * math.log(ODDS) - math.log(1 + self._usual * (ODDS - 1))
         self._evidence = max(self._evidence + step, 0.0)
-        weight = 0.25 if self.suspicious else 1.0  # A change must not become the usual too soon.
-        self._misses += weight * missed
-        self._rounds += weight
-        return self._evidence > self._threshold
+        self._misses += missed
+        self._rounds += 1
+        return self._evidence > math.log(RARITY * self._rounds)

@@ -34,7 +34,7 @@ class Learner:
     def _forget(self) -> None:
         self.model: Model | None = None
         self._fresh: list[Feedback] = []
-        self._alarm = DriftAlarm(self.game.horizon)
+        self._alarm = DriftAlarm()
         self._risks: dict[bytes, float] = {}
         self._awaited = 0  # Labels that are paid for and have not come yet.
         self._last_label = 0

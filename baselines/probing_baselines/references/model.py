@@ -13,8 +13,9 @@ from probing_gym.game import ProbingGame
 from probing_gym.tasks.arrays import Array, Floats, Mask
 from probing_gym.tasks.losses import CostMatrix, RowLosses, Squared
 
-CM = 10
-CF = 10
+LP = 1
+CM = 1
+CF = 15
 SAMPLE = 200
 """A loss other than the squared one is tried out on this many of the latest cases."""
 KEPT_FITS = 256
@@ -42,7 +43,7 @@ class Model(ABC):
             np.column_stack([targets, cases.values]),
             np.column_stack([np.ones(targets.shape, dtype=bool), seen]),
             split,
-            CM if game.classes else 0,
+            CM * game.n_columns if game.classes else 0,
         )
         if game.protocol == "linear" and not game.features.constant.any():
             # No weight can serve as an intercept, so the fit must pass through the origin.
@@ -173,14 +174,21 @@ class ClassModel(Model):
         after = np.linalg.inv(fit.noise + doubt + 1)
         before = np.linalg.inv(self.outputs + doubt + 1)
         intercept = fit.intercept @ after - shares @ before - (after - before).diagonal() / 2
-        return Fit(fit.weights @ after, intercept + np.log(shares + 0.5 / self.count), fit.noise)
+        intercept += np.log(shares + 0.5 / self.count)
+        weights = np.hstack([fit.weights @ after, fit.weights])
+        return Fit(weights, np.concatenate([intercept, fit.intercept]), fit.noise)
 
     def chances(self, values: Floats, mask: Mask) -> Floats:
         """The probability of each class met, for one row of values or for many."""
         fit = self.fit(mask)
-        scores = values @ fit.weights + fit.intercept
+        both, count = values @ fit.weights + fit.intercept, len(self.classes)
+        scores, linear = both[..., :count], both[..., count:]
         odds = np.exp(scores - scores.max(axis=-1, keepdims=True))
         chances: Floats = odds / odds.sum(axis=-1, keepdims=True)
+        if count == 2:
+            # Near even odds, trust the linear fit, which does not assume that classes are normal.
+            evenness = 4 * chances[..., :1] * chances[..., 1:]
+            chances += evenness * (linear.clip(0, 1) - chances)
         return chances
 
     def predict(self, values: Floats, mask: Mask) -> int:

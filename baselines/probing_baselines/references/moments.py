@@ -50,15 +50,12 @@ def _blocks(seen: Mask) -> list[Array]:
     return [np.array(block) for block in blocks.values()]
 
 
-def _parents(seen: Mask, earlier: Array, used: Mask, targets: int) -> tuple[Array, Mask]:
+def _parents(seen: Mask, earlier: Array, used: Mask, targets: int) -> tuple[Array, Array]:
     """Earlier columns to regress on, and the rows that have them all: at least half of `used`."""
-    count = int(used.sum())
-    shared = seen[used][:, earlier].sum(axis=0)
-    most = targets + count // 3
-    parents = earlier[shared == count][:most].tolist()
-    for column in earlier[(shared < count) & (2 * shared >= count)].tolist():
-        fewer = used & seen[:, column]
-        if fewer.sum() >= max(count / 2, 3 * (len(parents) + 1 - targets)):
-            parents.append(column)
-            used = fewer
-    return np.array(parents, dtype=np.int64), used
+    rows = np.flatnonzero(used)
+    together = seen[rows][:, earlier]
+    often = 2 * together.sum(axis=0) >= len(rows)
+    complete = np.logical_and.accumulate(together[:, often], axis=1)
+    needed = np.maximum(len(rows) / 2, 3 * (np.arange(complete.shape[1]) + 1 - targets))
+    taken = np.count_nonzero(complete.sum(axis=0) >= needed)
+    return earlier[often][:taken], rows[complete[:, taken - 1]] if taken else rows

@@ -5,9 +5,9 @@ import numpy as np
 from probing_gym.tasks.arrays import Floats
 
 STEPS = 6
-G = 3
-H = 4
-POOLING = 4.0
+G = 2
+H = 20
+POOLING = 20.0
 """How many columns' worth of evidence pulls each column's penalty towards the common one."""
 
 

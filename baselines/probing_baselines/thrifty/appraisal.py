@@ -14,7 +14,8 @@ from probing_gym.tasks.arrays import Floats, Mask
 
 DOUBT = 2.0
 """Each column gives up this many times 1/n: once for flattering the fit, once for its error."""
-SHRINK = 10
+NB = 4
+SHRINK = 5
 """Each column's variance grows by this many rows' worth, so that few rows give a sound inverse."""
 
 
@@ -115,6 +116,8 @@ class ClassAppraisal(Appraisal):
         self._first, self._second = first, second = np.triu_indices(len(shares), 1)
         centres = model.cross / shares
         within = model.inputs - centres @ model.cross.T
+        keep = model.count / (model.count + NB * len(within))
+        within = keep * within + (1 - keep) * np.diag(within.diagonal())
         super().__init__(model, within, centres[:, first] - centres[:, second])
         self._scale = 1 / shares[first] + 1 / shares[second]
         # What it costs to treat a case of one class (the row) as if it were of another.

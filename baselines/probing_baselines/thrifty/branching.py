@@ -13,7 +13,7 @@ from probing_gym.tasks.arrays import Floats, Mask
 
 CANDIDATES = 6
 """How many of the cheapest columns are tried."""
-LEAST_CASES = 15
+LEAST_CASES = 22
 """The fewest cases on either side of a fork."""
 MARGIN = 2.0
 """On n cases, a fork must save a share MARGIN/√n of the cost."""

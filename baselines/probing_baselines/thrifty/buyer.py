@@ -28,7 +28,7 @@ class Buyer:
         self.learner = Learner(game, cases)
         self.best = given
         """The subset that seems to cost least."""
-        self.contenders = game.limits.addable(given)
+        self.contenders = first_contenders(game, given, self._stake(), game.horizon)
         """The other features that may yet prove worth their price."""
         self.ladder: Ladder | None = None
         self.fork: Fork | None = None
@@ -38,6 +38,15 @@ class Buyer:
         self._learnt = self.learner.count
         self._next_review = 1.0
         self._next_fork = max(2.0 * LEAST_CASES + 10, 1.5 * self._learnt)
+
+    def _stake(self):
+        g = self.game
+        return (
+            g.error_cost
+            * g.loss.bound
+            / (4 if g.classes else 24)
+            * min(1, 10 / (self.learner.count + 1))
+        )
 
     def basket(self) -> Mask:
         """What to buy in a round that will be learnt from."""
@@ -63,9 +72,7 @@ class Buyer:
             return
         self._next_review = self._learnt + (REVIEW - 1) * model.count
         if model.count < FIRST or not model.outputs.any():
-            self.contenders = first_contenders(
-                game, self.given, self.learner._risk(self.given), game.horizon - now
-            )
+            self.contenders = first_contenders(game, self.given, self._stake(), game.horizon - now)
             self._baskets = baskets(game, self.given, [], np.flatnonzero(self.contenders).tolist())
             return
         search = Search(appraise(model), self.given)

@@ -7,36 +7,40 @@ from probing_baselines.thrifty.search import Search
 from probing_gym.game import ProbingGame
 from probing_gym.tasks.arrays import Floats, Mask
 
-OPTIMISM = 1.0
+SLACK = 2.5
+OPTIMISM = 2.0
 """A bound lies z standard errors up, with z² = OPTIMISM · log(rounds left / looks so far)."""
 FIRST_LOOKS = 1.0
 """No feature is judged on fewer than FIRST_LOOKS · log(rounds left) looks."""
 
 
-SHORT = 4000
-UNB = 1.0
+SHORT = 6000
+UNB = 2.0
 PEN = 0.0
-PRIOR = 1.0
+PRIOR = 2.0
 
 
 def prior_looks(game: ProbingGame, left: float) -> float:
     """In a short game long shots cannot repay, so each feature starts as if seen to be useless."""
-    return PRIOR * min(game.n_features, SHORT / max(left, 1))
+    return max(min(PRIOR * (game.n_features - 1), SHORT / max(left, 1)), 1)
 
 
 def first_contenders(game: ProbingGame, given: Mask, stake: float, left: float) -> Mask:
     """The features worth a look while the labels say nothing, and errors cost about `stake`."""
     looks = prior_looks(game, left)
-    hope = (OPTIMISM * np.log(max(left / looks, 1)) - PEN) / looks
+    hope = np.log(max(left / looks, 1)) / looks
     bills = game.features.cost(given | np.eye(len(given), dtype=bool)) - game.features.cost(given)
-    return game.limits.addable(given) & (bills <= stake * hope)
+    return game.limits.addable(given) & (bills <= stake * -np.expm1(-hope))
 
 
 def contenders(search: Search, best: Mask, left: float) -> Mask:
     """The features outside `best` that may yet prove worth buying, with `left` rounds to go."""
     appraisal, limits = search.appraisal, search.limits
     to_beat = appraisal.cost(best)
-    unjudged = limits.addable(search.given) & ~best
+    stake = appraisal.risk(appraisal.information(search.given))
+    stake *= appraisal.model.count / (appraisal.model.count + 3)
+    affordable = first_contenders(appraisal.model.game, search.given, stake, left)
+    unjudged = affordable & ~best
     found = np.zeros_like(best)
     # A feature that does not fit beside the best must win a place from one or all of them.
     for base in [best, *search.less_one(best), search.given]:
@@ -55,7 +59,7 @@ def contenders(search: Search, best: Mask, left: float) -> Mask:
             risk = _hoped_risk(search, base, appraisal.information(bundle), chance, looks, left)
             if search.features.cost(bundle) + risk < to_beat:
                 found |= new
-    return found
+    return found & affordable
 
 
 def _looks(search: Search, base: Mask) -> Floats:
@@ -74,10 +78,10 @@ def _hoped_risk(
     """
     appraisal = search.appraisal
     before = appraisal.information(base)
-    weight = looks + prior_looks(appraisal.model.game, left)
+    weight = np.maximum(looks, 1e-3)
     gain = np.maximum(larger - before + (ap.DOUBT - UNB) * chance, 0) * (looks / weight) ** SH
     repeats = max(len(appraisal.model.outputs) - 1, 1)  # Each further class is further evidence.
-    error = np.sqrt(OPTIMISM * np.log(np.maximum(left / weight, 1)) / (weight * repeats))
+    error = np.sqrt(OPTIMISM * np.log(np.maximum(left / weight / SLACK, 1)) / (weight * repeats))
     hoped = np.maximum((np.sqrt(gain) + error) ** 2 - PEN / (weight * repeats), gain)
     # A rare class makes the first bits of information seem worthless, though they add up.
     steady = appraisal.risk(before + gain) * np.exp(-GAM * (hoped - gain).mean(axis=-1))
@@ -87,7 +91,7 @@ def _hoped_risk(
     return risk
 
 
-SH = 1
+SH = 0
 GAM = 1
 ONLY = 1
 

@@ -9,6 +9,8 @@ from probing_gym.agent import ProbingAgent, Purchase
 from probing_gym.game import Feedback, Game, Seen
 from probing_gym.tasks.arrays import Floats, Mask
 
+THOROUGH = 30
+
 
 class ThriftyProber(ProbingAgent):
     """Sends each case down a tree of buyers, which is a single buyer until a fork pays."""
@@ -41,7 +43,8 @@ class ThriftyProber(ProbingAgent):
             not self.game.labels_cost or buyer.learner.label_pays(now, buyer.basket())
         )
         wanted = buyer.take_basket() if self._studying else buyer.best
-        if buyer.ladder and not (self._studying and self.game.labels_cost):
+        thorough = self.game.labels_cost or self.rng.random() * buyer.learner.count < THOROUGH
+        if buyer.ladder and not (self._studying and thorough):
             return wanted & ~buyer.best
         return wanted
 

@@ -33,7 +33,7 @@ class ThriftyQuerier(QueryAgent):
         # The oracle's loss, from `_situation`. At first it is taken to lose only where it errs.
         self._oracle = Regression(np.array([0.0, 1.0, 0.0, game.oracle_error]), 2.0)
         self._savings: deque[float] = deque(maxlen=RECENT)
-        self._alarm = DriftAlarm(game.horizon)
+        self._alarm = DriftAlarm()
         self._queries = 0
 
     def _situation(self, advice: Floats, losses: Floats) -> Floats:
