@@ -11,9 +11,10 @@ import gymnasium as gym
 from probing_baselines.rl import saved
 from probing_baselines.rl.controls import Controls
 from probing_baselines.rl.options import Options, default_actions
+from probing_baselines.rl.schedule import hidden_losses
 from probing_gym.agent import Agent, Training
 from probing_gym.errors import InputError, require, whole_number
-from probing_gym.game import Game, QueryGame
+from probing_gym.game import Game
 
 if TYPE_CHECKING:
     from probing_baselines.rl.learner import Learner
@@ -112,11 +113,6 @@ class SB3Agent(Agent):
         if self.frozen or learner.track != "online":
             learner.play(env, self._next_seed())
             return
-        if isinstance(self.game, QueryGame) and not self.game.graph.diagonal().all():
-            raise InputError(
-                f"{self._options.name} learns online from its rewards, and here an action does "
-                "not show its own loss. Give the feedback graph a diagonal of ones."
-            )
         learner.learn_online(env, self._next_seed())
         self._save(learner)
 
@@ -130,7 +126,8 @@ class SB3Agent(Agent):
             self._options,
             actions=policy.actions,
             statistics=policy.statistics,
-            hyperparameters={"policy_kwargs": policy.policy_kwargs},
+            hyperparameters={"policy_kwargs": policy.policy_kwargs}
+            | ({"use_sde": True} if policy.use_sde else {}),
         )
         learner = self._learner or self._start(options, policy.track)
         learner.play(env, self._next_seed(), policy.weights)
@@ -151,6 +148,7 @@ class SB3Agent(Agent):
                 actions=self._options.actions,
                 statistics=self._options.statistics,
                 policy_kwargs=learner.hyperparameters["policy_kwargs"],
+                use_sde=bool(learner.model.use_sde),
                 spent=learner.spent,
                 weights=learner.weights(),
             )
@@ -189,4 +187,4 @@ def _misfit(game: Game, actions: str) -> str | None:
         Controls(game, actions, flag=True)
     except InputError as error:
         return str(error)
-    return None
+    return hidden_losses(game)

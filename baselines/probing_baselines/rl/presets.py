@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from probing_gym.game import Game, ProbingGame, QueryGame
+from probing_gym.game.probing import WEIGHT_REACH
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,8 @@ def default_explore(game: Game) -> float:
     if isinstance(game, QueryGame) and game.label_efficient:
         return game.max_queries / 2
     labels_cost = isinstance(game, ProbingGame) and game.label_price > 0
-    return (0.8 if labels_cost else 2.5) * math.pow(game.horizon, 2 / 3)
+    rounds = math.pow(game.horizon, 2 / 3)
+    return 0.8 * rounds if labels_cost else 2.5 * rounds + 3 * game.delay
 
 
 def most_steps_a_round(game: Game) -> int:
@@ -32,22 +34,32 @@ def most_steps_a_round(game: Game) -> int:
 
 def on_policy(game: Game, track: str, *, continuous: bool, recurrent: bool) -> Preset:
     """For PPO and its relatives."""
-    network: dict[str, Any] = {"log_std_init": -1.0} if continuous else {}
+    # A weight's entry reaches further than a prediction's, so its noise and its steps are smaller.
+    reach = WEIGHT_REACH if game.protocol == "linear" else 1.0
+    network: dict[str, Any] = {"log_std_init": -1 - math.log(reach)} if continuous else {}
     if recurrent:
         network["lstm_hidden_size"] = 32
     if track == "online":
-        # Most of a rollout's losses should have arrived by its end.
-        rounds = max(32, min(3 * game.delay, game.horizon))
-        steps = rounds * min(2, most_steps_a_round(game))
-        network["net_arch"] = {"pi": [], "vf": [64]}
-        settings = {"n_steps": steps, "batch_size": steps, "n_epochs": 10, "learning_rate": 1e-2}
-        return Preset(settings | {"gamma": 1.0, "gae_lambda": 1.0, "policy_kwargs": network})
+        # A linear policy learns soonest, but cannot let one test decide on the next.
+        adaptive = game.protocol == "sequential"
+        network["net_arch"] = {"pi": [64] if adaptive else [], "vf": [64]}
+        settings = {"learning_rate": 3e-3 if adaptive else 1e-2 / reach, "policy_kwargs": network}
+        return Preset(settings | _online_rollouts(game) | {"gamma": 1.0, "gae_lambda": 1.0})
     settings = {"n_epochs": 6, "learning_rate": 1e-3, "policy_kwargs": network}
     if track == "deploy":
         settings |= {"n_steps": 32, "batch_size": 256, "gamma": 1.0, "gae_lambda": 1.0}
         return Preset(settings, n_envs=32, train_steps=100_000)
     settings |= {"n_steps": 60, "batch_size": 480, "gamma": 0.9, "gae_lambda": 0.8}
     return Preset(settings, n_envs=64, train_steps=200_000 if recurrent else 800_000)
+
+
+def _online_rollouts(game: Game) -> dict[str, Any]:
+    """32 rounds an update. A rollout must outlast the delay: fewer updates then go further."""
+    batch = 32 * min(2, most_steps_a_round(game))
+    waiting = min(game.delay, game.horizon) * most_steps_a_round(game)
+    batches = 1 + round(1.25 * waiting / batch)
+    clip_range = min(0.2 * math.sqrt(batches), 0.8)
+    return {"n_steps": batches * batch, "batch_size": batch, "clip_range": clip_range}
 
 
 def off_policy(game: Game, track: str, *, explore: float) -> Preset:

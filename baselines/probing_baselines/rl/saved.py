@@ -35,6 +35,7 @@ class SavedPolicy:
     actions: str
     statistics: bool
     policy_kwargs: dict[str, Any]
+    use_sde: bool
     spent: dict[str, float]
     weights: dict[str, Array]
 

@@ -14,7 +14,7 @@ from probing_baselines.rl.controls import (
     present_entries,
     reward_unit,
 )
-from probing_gym.errors import amount
+from probing_gym.errors import InputError, amount
 from probing_gym.game import Game, QueryGame
 from probing_gym.tasks.arrays import Mask, Values
 
@@ -54,6 +54,10 @@ class LabelSchedule(gym.Env[Values, Any]):
         seed: int | None = None,
     ) -> None:
         game = env.get_wrapper_attr("game")
+        if reason := hidden_losses(game):
+            raise InputError(f"LabelSchedule cannot teach this game: {reason}")
+        if game.delay and getattr(env.unwrapped, "reward", None) == "dense":
+            raise InputError("LabelSchedule expects a delayed loss to be paid late. Drop 'dense'.")
         self._env, self._game, self._exploit = env, game, exploit
         self._explore = amount("explore", explore)
         self._ramps = price_ramp and not isinstance(game, QueryGame)
@@ -68,8 +72,8 @@ class LabelSchedule(gym.Env[Values, Any]):
 
         self.steps = 0
         """How many steps the learner has taken."""
-        self.corrections: list[tuple[int, float]] = []
-        """Earlier steps, each with the amount to add to its reward."""
+        self.corrections: list[tuple[range, float]] = []
+        """The steps of earlier rounds, each with the amount to add to the last one's reward."""
         self.unsettled: dict[int, tuple[range, Any, float]] = {}
         """By round, while its loss is on the way: its steps, its last action, and its charge."""
         self.spent = {"steps": 0, "rounds": 0, "cost": 0.0}
@@ -83,6 +87,8 @@ class LabelSchedule(gym.Env[Values, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Values, dict[str, Any]]:
         """Play on to the learner's next round. No seed reaches the episode inside."""
+        if self._round == self._game.horizon:
+            raise EpisodeOver
         if self._obs is None:
             self._obs, _ = self._env.reset()
         while not self._learning:
@@ -154,8 +160,15 @@ class LabelSchedule(gym.Env[Values, Any]):
         self._mean_loss += (loss - self._mean_loss) / self._losses_seen
         if not game.delay:
             return loss
-        self.corrections.append((steps[-1], (charged - loss) / self._unit))
+        self.corrections.append((steps, (charged - loss) / self._unit))
         return 0.0
+
+
+def hidden_losses(game: Game) -> str | None:
+    """Why a round's loss may never be known before the end, even at a price, if that is so."""
+    if isinstance(game, QueryGame) and not game.graph.diagonal().all():
+        return "an action does not show its own loss. Give the feedback graph a diagonal of ones."
+    return None
 
 
 def decides_queries(game: Game) -> bool:

@@ -122,11 +122,15 @@ class Backdate(BaseCallback):
             age = schedule.steps - step
             return slice(0) if age > buffer.size() else (buffer.pos - age) % buffer.buffer_size
 
-        for step, correction in schedule.corrections:
-            buffer.rewards[place(step)] += correction
+        for steps, correction in schedule.corrections:
+            buffer.rewards[place(steps[-1])] += correction
+            if on_policy:  # The round's advantages are linear in that reward.
+                for back, step in enumerate(reversed(steps)):
+                    change = correction * (buffer.gamma * buffer.gae_lambda) ** back
+                    buffer.advantages[place(step)] += change
+                    buffer.returns[place(step)] += change
         schedule.corrections.clear()
         if on_policy:
-            buffer.compute_returns_and_advantage(self.locals["values"], self.locals["dones"])
             for steps, _, _ in schedule.unsettled.values():
                 for index in map(place, steps):
                     buffer.advantages[index], buffer.returns[index] = 0, buffer.values[index]
