@@ -9,7 +9,7 @@ from probing_gym.advice.blocks import fill_blanks, make_blocks
 from probing_gym.advice.model import expand
 from probing_gym.advice.problem import Problem, Tests
 from probing_gym.advice.splits import deal
-from probing_gym.advice.terms import Evidence, choose_terms, shortlist
+from probing_gym.advice.terms import FALSE_ALARMS, Evidence, choose_terms, shortlist
 from probing_gym.tasks.arrays import Array, Floats
 
 MOST_ROWS = 40_000
@@ -39,13 +39,7 @@ class Design:
         self.columns = cache(self._columns)
         self.unexplained = cache(self._unexplained)
         self.p_values = cache(self._p_values)
-        alone = {test: self.p_values(frozenset([test]))[test] for test in self.tests}
-        ranked = sorted(alone, key=alone.__getitem__)
-        # Benjamini and Hochberg's rule, which lets 1% of these be false.
-        passing = [
-            n for n, t in enumerate(ranked, 1) if alone[t] <= 0.01 * n / len(problem.for_sale)
-        ]
-        self._telling = frozenset(ranked[: max(passing, default=0)])
+        self._telling = self._telling_alone()
         self._many_weak = False
         self._many_weak = self._dropped_tests_matter()
 
@@ -121,18 +115,29 @@ class Design:
         """`tests`, less those whose contribution could well be luck.
 
         Among many cheap tests of no use, one always looks useful. So a test must be telling on
-        its own, or else beside the others: a first purchase at 1% divided by the number on sale,
-        with the bar falling as more prove useful.
+        its own, or else beside the others: the bar is highest for a first purchase, and falls as
+        more tests prove useful.
         """
         tests &= self.tests
         while doubtful := tests - self._telling:
             p_values = self.p_values(tests)
-            level = min(0.05, 0.01 * len(tests) ** 2 / len(self.problem.for_sale))
+            level = min(0.05, FALSE_ALARMS * len(tests) ** 3 / len(self.problem.for_sale))
             weakest = max(doubtful, key=p_values.__getitem__)
             if p_values[weakest] <= (0.16 if self._many_weak else level):
                 break
             tests -= {weakest}
         return tests
+
+    def _telling_alone(self) -> Tests:
+        """By Benjamini and Hochberg's rule at 1%, made stricter while only a few tests pass."""
+        alone = {test: self.p_values(frozenset([test]))[test] for test in self.tests}
+        ranked, on_sale = sorted(alone, key=alone.__getitem__), len(self.problem.for_sale)
+        passing = [
+            rank
+            for rank, test in enumerate(ranked, 1)
+            if alone[test] <= min(0.01, FALSE_ALARMS * rank) * rank / on_sale
+        ]
+        return frozenset(ranked[: max(passing, default=0)])
 
     def _dropped_tests_matter(self) -> bool:
         """Whether the tests that are each too weak to pass are, together, clearly of use."""
@@ -141,4 +146,5 @@ class Design:
         left = self.unexplained(self.tests)
         gain = np.array(self.unexplained(strong) - left)
         width = len(self.matrix)
-        return added > 0 and bool(self.evidence.p_value(gain, np.array(added), left, width) < 0.003)
+        p_value = self.evidence.p_value(gain, np.array(max(added, 1)), left, width)
+        return bool(p_value < FALSE_ALARMS)

@@ -12,9 +12,10 @@ def check_output(flag: str, path: Path, inputs: Iterable[object], mark: str | No
 
     An existing file is replaced only if `mark` is near its start, as in one that we wrote.
     """
+    path = path.resolve()  # "new/../cases.csv" exists as soon as the folder "new" is made.
     if path.is_dir():
         raise InputError(f"{flag} names the folder {path}. Give a file's name.")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    folder = next(parent for parent in path.parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise InputError(f"{flag} cannot write in {folder}. Choose another place.")
     if not path.exists():

@@ -15,8 +15,8 @@ from probing_gym.advice.calibration import calibrate
 from probing_gym.advice.model import Block, Term, expand
 from probing_gym.tasks.arrays import Array, Floats
 
-FALSE_ALARMS = 0.003
-"""The chance that a table of pure noise gets a curve, and the same for a product."""
+FALSE_ALARMS = 0.001
+"""The chance that pure noise passes for a useful test, and the same for a curve or a product."""
 MOST_FEATURES = 100
 MOST_MAIN_COLUMNS = 600
 MOST_PRODUCT_COLUMNS = 150

@@ -107,9 +107,12 @@ def _error_left(column: Column, target: Column, seed: int) -> float:
     if target.categories:
         chance = 1 - float(((np.bincount(truth.astype(int)) / len(truth)) ** 2).sum())
         return float((nearest != truth).mean()) / chance if chance else 1.0
-    # Squared error is compared as its root, so that a merely good sensor is not accused.
-    spread = 2 * float(truth.var())
-    return float(np.sqrt(((nearest - truth) ** 2).mean() / spread)) if spread else 1.0
+    # Errors are not squared, so that a merely good sensor is not accused.
+    if not (np.ptp(truth) and np.ptp(values)):
+        return 1.0
+    by_neighbour = np.abs(nearest - truth).mean() / np.abs(truth - truth.mean()).mean() / 2**0.5
+    by_line = np.sqrt(max(1 - np.corrcoef(values, truth)[0, 1] ** 2, 0))
+    return float(min(by_neighbour, by_line))
 
 
 def _blanks_predict(blank: Mask, target: Column) -> bool:

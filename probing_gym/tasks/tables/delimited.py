@@ -5,7 +5,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, product
 from typing import Any
 
 from probing_gym.errors import InputError, require
@@ -20,13 +20,16 @@ BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
+LEGACY = ["cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "cp949", "big5", "cp1250"]
 SAMPLE_LINES = 200
 MAX_LINE = 1_000_000
 
 
-def decode(source: str, data: bytes, encoding: str | None) -> tuple[list[str], str, list[str]]:
+def decode(
+    source: str, data: bytes, encoding: str | None, expected: Sequence[str] = ()
+) -> tuple[list[str], str, list[str]]:
     """The lines of a file, its encoding, and a note if that is a guess."""
-    chosen = encoding or _guess_encoding(data)
+    chosen = encoding or _guess_encoding(data, expected)
     try:
         content = data.decode(chosen)
     except LookupError:
@@ -53,7 +56,7 @@ def decode(source: str, data: bytes, encoding: str | None) -> tuple[list[str], s
     return lines, chosen, notes
 
 
-def _guess_encoding(data: bytes) -> str:
+def _guess_encoding(data: bytes, expected: Sequence[str]) -> str:
     for mark, name in BYTE_ORDER_MARKS.items():
         if data.startswith(mark):
             return name
@@ -63,13 +66,17 @@ def _guess_encoding(data: bytes) -> str:
     try:
         data.decode("utf-8")
     except UnicodeDecodeError:
+        for name, word in product(["cp1252", *LEGACY], expected):
+            if not word.isascii() and word in data[:20_000].decode(name, "replace"):
+                return name
         # A few accents among digits are too little for a detector. Other scripts come in runs.
         if not re.search(rb"[\x80-\xff]{4}", data):
             return "latin-1" if re.search(rb"[\x81\x8d\x8f\x90\x9d]", data) else "cp1252"
         require("data", "Reading a file that is not UTF-8", "charset_normalizer")
         from charset_normalizer import from_bytes
 
-        best = from_bytes(data).best()
+        words = re.findall(rb"[A-Za-z]*[\x80-\xff][@-\xff]*", data[:1_000_000])
+        best = from_bytes(b" ".join(list(dict.fromkeys(words))[:500]), cp_isolation=LEGACY).best()
         return best.encoding if best else "utf-8"
     return "utf-8"
 

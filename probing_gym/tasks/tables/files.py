@@ -48,7 +48,7 @@ def read_sheet(
         for start, what in UNREAD.items():
             if data.startswith(start):
                 raise InputError(f"{path.name} is {what}. Save the table as CSV or xlsx.")
-        lines, encoding, notes = delimited.decode(path.name, data, reading.encoding)
+        lines, encoding, notes = delimited.decode(path.name, data, reading.encoding, expected)
         del data
         if delimited.is_arff(lines):
             grid, types = delimited.read_arff(path.name, lines, reading)

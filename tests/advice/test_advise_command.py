@@ -1,0 +1,106 @@
+import html
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from probing_gym.reports.advice_page import frontier_figure
+
+NAMES = ["<script>", "[red]", "$x$", "=1+1"]
+FLAGS = ["--target", "y", "--prices", "1", "--error-cost", "200", "--holdout", "0.5"]
+
+
+@pytest.fixture
+def cases(tmp_path):
+    values = np.random.default_rng(0).normal(size=(400, 4)).round(2)
+    frame = pd.DataFrame(values, columns=NAMES).assign(y=np.where(values.sum(1) > 0, "<b>", "$^$"))
+    frame.to_csv(tmp_path / "cases.csv", index=False)
+    return tmp_path / "cases.csv"
+
+
+def test_awkward_names_stay_text_in_the_terminal_the_page_and_the_plot(cases, run, tmp_path):
+    shown = run("advise", cases, *FLAGS, "--out", tmp_path / "out").stdout
+    assert "Buy <script>, [red], $x$ and =1+1, for 4.00 a case." in shown
+    page = (tmp_path / "out" / "advice.html").read_text("utf-8")
+    assert "<script>" not in page
+    assert "<b>" not in page
+    assert all(html.escape(name) in page for name in NAMES)
+    document = json.loads((tmp_path / "out" / "advice.json").read_text("utf-8"))
+    assert document == run("advise", cases, *FLAGS, "--json")
+    legend = [text.get_text() for text in frontier_figure(document).legends[0].get_texts()]
+    assert r"Advised: <script>, [red], \$x\$, =1+1" in legend
+
+
+def test_the_plot_shows_the_documents_frontier(ward):
+    document = ward[2]
+    line = frontier_figure(document).axes[0].lines[0]
+    points = [[point["price"], point["error"]["mean"]] for point in document["frontier"]]
+    assert line.get_xydata().tolist() == points
+    assert points[0] == pytest.approx([0, 0.42], abs=0.05)  # Age alone.
+    assert points[-1] == pytest.approx([77, 0.06], abs=0.03)
+
+
+def test_the_same_table_saved_another_way_gets_the_same_advice(cases, run, tmp_path):
+    other = tmp_path / "other.txt"
+    pd.read_csv(cases).to_csv(other, sep=";", decimal=",", encoding="utf-16", index=False)
+    first, second = (run("advise", file, *FLAGS, "--json") for file in (cases, other))
+    assert first | {"file": ""} == second | {"file": ""}
+
+
+def test_a_users_file_is_never_overwritten(cases, ward, run, tmp_path):
+    os.link(cases, tmp_path / "alias.csv")
+    for name in ("diary.json", "advice.html", "mine.csv"):
+        (tmp_path / name).write_text("mine", "utf-8")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for name in ("cases.csv", "alias.csv", "diary.json", "new/../cases.csv"):
+        refusal = run("advise", cases, *FLAGS, "--save", tmp_path / name, status=2)
+        assert "overwrite" in refusal.stderr
+    assert "overwrite" in run("advise", cases, *FLAGS, "--out", tmp_path, status=2).stderr
+    for name in ("cases.csv", "mine.csv"):
+        refusal = run("apply", ward[0] / "tree.json", cases, "--out", tmp_path / name, status=2)
+        assert "overwrite" in refusal.stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_earlier_results_are_replaced(cases, run, tmp_path):
+    outputs = ["--out", tmp_path / "out", "--save", tmp_path / "policy.json"]
+    for seed in (0, 1):
+        run("advise", cases, *FLAGS, *outputs, "--seed", seed)
+    assert json.loads((tmp_path / "out" / "advice.json").read_text("utf-8"))["seed"] == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (FLAGS[:4], "--error-cost"),
+        (FLAGS[2:], "--target"),
+        ([*FLAGS[:4], "--error-cost", "0"], "above 0"),
+        ([*FLAGS, "--budget", "-1"], "--budget"),
+        ([*FLAGS, "--loss", "absolute"], "holds classes"),
+        ([*FLAGS, "--context", "y"], "Unknown context"),
+        ([*FLAGS, "--split-by", "y"], "is the target"),
+        ([*FLAGS, "--task", "heart"], "one table"),
+    ],
+)
+def test_bad_flags_get_one_message(flags, cause, cases, run):
+    assert cause in run("advise", cases, *flags, status=2).stderr
+
+
+def test_a_named_task_gets_its_known_answer(run):
+    document = run("advise", "--task", "sparse-linear", "--json")
+    assert document["buy"] == ["x0", "x2"]
+    assert document["cost_per_case"]["mean"] == pytest.approx(0.0333, abs=5e-4)
+
+
+def test_a_policy_needs_no_extra(ward):
+    script = (
+        "import sys, probing_gym; case = probing_gym.load_policy(sys.argv[1]).start('age');"
+        "case.tell({'pain': 'chest'}); case.tell({'swab': 'positive'});"
+        "print(case.decision, {'pandas', 'sklearn', 'scipy'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", script, ward[0] / "tree.json"]
+    assert subprocess.run(command, capture_output=True, text=True).stdout.strip() == "ill set()"
