@@ -358,3 +358,13 @@ def test_a_class_that_the_limits_forbid_and_a_delay_too_long_to_hold_are_refused
         ELP(game_of(max_features=1), predictors=[[0.1] * 5])
     with pytest.raises(InputError, match="shorter delay"):
         ELP(game_of(horizon=10**6, delay=400_000))
+
+
+def test_the_manuals_fitted_models_run():
+    pytest.importorskip("sklearn")
+    page = (Path(__file__).parents[2] / "docs" / "papers.md").read_text(encoding="utf-8")
+    names = {}
+    for block in page.split("```python\n")[1:]:
+        exec(block.split("```")[0], names)
+    bought = names["result"].bought
+    assert max(bought, key=bought.get) == names["task"].features.names[1]
