@@ -33,7 +33,7 @@ def test_every_snippet_runs(page, tmp_path):
     for tested_by, language, code in BLOCK.findall(read(page)):
         if tested_by:
             file, _, name = tested_by.partition("::")
-            assert (f"def {name}(" if name else "README.md") in read(ROOT / file)
+            assert (f"def {name}(" if name else page.name) in read(ROOT / file)
         elif language == "python":
             program.append(code)
         elif language == "sh":
