@@ -21,7 +21,8 @@ class LQDExp3(MixtureAgent):
 
     Expected regret is at most ``2 * sqrt(T * D * ln N)`` (Theorem 2.4), where
     ``D = B * (H² + 2YH + Y² + C₁ + 3Y²/ρ)``. The printed theorem has Y where its proof has H,
-    and takes ρ to be 1.
+    and takes ρ to be 1. As in the paper, the bound is against predictions that are not clipped
+    to the label range: only their loss is quadratic in w.
     """
 
     @classmethod
