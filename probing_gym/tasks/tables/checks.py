@@ -134,10 +134,8 @@ def _contrast(blank: Mask, target: Column) -> str:
             f"its mean is {inside.mean():.4g} in the {len(inside):,} blank rows and "
             f"{outside.mean():.4g} in the rest"
         )
-    gaps = [
-        abs((inside == k).mean() - (outside == k).mean()) for k in range(len(target.categories))
-    ]
-    label = len(gaps) - 1 - int(np.argmax(np.round(gaps, 9)[::-1]))
+    labels = range(len(target.categories))
+    label = max(labels, key=lambda k: (inside == k).mean() - (outside == k).mean())
     return (
         f"{(inside == label).mean():.0%} of its {len(inside):,} blank rows are "
         f"{target.categories[label]!r}, against {(outside == label).mean():.0%} of the rest"
