@@ -18,8 +18,8 @@ class DriftAlarm:
 
     @property
     def suspicious(self) -> bool:
-        """Whether the latest labels hint at a change, so that another is worth having."""
-        return self._evidence > math.log(ODDS) / 2
+        """Whether the latest labels are twice as likely after a change as without one."""
+        return self._evidence > math.log(2)
 
     def rings(self, missed: bool) -> bool:
         """Take in one outcome, and say whether misses have become more frequent."""

@@ -11,6 +11,8 @@ from probing_gym.tasks.arrays import Floats, Mask
 
 
 class _FixedSubset(ProbingAgent):
+    """A `Learner` on the features that `_subset` names."""
+
     def __init__(self, game: Game, seed: int | None = None) -> None:
         super().__init__(game, seed)
         self._mask = self._subset() | self.game.features.context

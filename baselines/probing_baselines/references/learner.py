@@ -19,7 +19,11 @@ GROWTH = 0.06
 """The model is fitted again whenever the cases have grown by this share."""
 CHECKS = 0.2
 """Spot checks come at this many times √(stake / (label price · rounds so far)) a round."""
+LEAST_STAKE = 50
+"""Spot checks end once less than this many labels' price is at stake in the rounds left: it is
+then too late to notice a change, learn again and profit."""
 MAX_COLUMNS = 1_000
+"""A fit takes time cubic in the columns, and beyond this many a run would seem to hang."""
 
 
 class Learner:
@@ -104,15 +108,15 @@ class Learner:
         """The cost of errors, which a few lucky labels cannot talk down to nothing."""
         key = mask.tobytes()
         if key not in self._risks:
-            blind = self.game.error_cost * self.game.loss.bound / (2 if self.game.classes else 12)
             known, count = (self.model.risk(mask), self.model.count) if self.model else (0.0, 0)
-            self._risks[key] = known + blind / (count + 1) ** (1 if self.game.classes else 2)
+            fading = 1 if self.game.classes else 2
+            self._risks[key] = known + blind_risk(self.game) / (count + 1) ** fading
         return self._risks[key]
 
     def _check_is_due(self, now: int, left: int) -> bool:
         """Only labels can show a change, so a few are bought ever more rarely."""
         stake, price = self._risk(self.game.features.context), self.game.label_price
-        if left * stake < 50 * price:  # Too late to notice a change, learn again and profit.
+        if left * stake < LEAST_STAKE * price:
             return False
         if self._alarm.suspicious and not self._awaited:
             return True
@@ -122,6 +126,11 @@ class Learner:
         """Note that round `now`'s label is on its way."""
         self._awaited += 1
         self._last_label = now
+
+
+def blind_risk(game: ProbingGame) -> float:
+    """A guess at what errors cost before any label: a coin's, or a uniform label's variance."""
+    return game.error_cost * game.loss.bound / (2 if game.classes else 12)
 
 
 def too_wide(columns: int) -> str | None:

@@ -13,12 +13,13 @@ from probing_gym.game import ProbingGame
 from probing_gym.tasks.arrays import Array, Floats, Mask
 from probing_gym.tasks.losses import CostMatrix, RowLosses, Squared
 
-LP = 1
-CM = 1
-CF = 15
+CLASS_PENALTY = 15
+"""The least ridge penalty for classes, in rows' worth. An overfitted discriminant is also
+overconfident, which costs more than it does in regression."""
 SAMPLE = 200
 """A loss other than the squared one is tried out on this many of the latest cases."""
 KEPT_FITS = 256
+"""The most subsets whose fits are cached."""
 
 
 class Fit(NamedTuple):
@@ -43,7 +44,7 @@ class Model(ABC):
             np.column_stack([targets, cases.values]),
             np.column_stack([np.ones(targets.shape, dtype=bool), seen]),
             split,
-            CM * game.n_columns if game.classes else 0,
+            caution=game.n_columns if game.classes else 0,
         )
         if game.protocol == "linear" and not game.features.constant.any():
             # No weight can serve as an intercept, so the fit must pass through the origin.
@@ -70,7 +71,7 @@ class Model(ABC):
             inputs, cross, self.outputs, self.counts[used], int(self.varying.sum())
         )
         if self.game.classes:
-            penalties = np.maximum(penalties, CF * inputs.diagonal() / self.counts[used])
+            penalties = np.maximum(penalties, CLASS_PENALTY * inputs.diagonal() / self.counts[used])
         weights = np.zeros_like(self.cross)
         weights[used] = np.linalg.solve(inputs + np.diag(penalties), cross)
         return Fit(
@@ -124,6 +125,7 @@ class NumberModel(Model):
         return float((values @ fit.weights + fit.intercept)[0])
 
     def missed(self, values: Floats, mask: Mask, label: Any) -> bool:
+        # A miss is an error of two standard deviations, and more than rounding.
         low, high = self.game.label_range
         usual = self.fit(mask).noise.item() + (1e-5 * (high - low)) ** 2
         return bool((self.predict(values, mask) - label) ** 2 > 4 * usual)
@@ -175,6 +177,7 @@ class ClassModel(Model):
         before = np.linalg.inv(self.outputs + doubt + 1)
         intercept = fit.intercept @ after - shares @ before - (after - before).diagonal() / 2
         intercept += np.log(shares + 0.5 / self.count)
+        # The scores are the classes' log odds, followed by the linear fit itself.
         weights = np.hstack([fit.weights @ after, fit.weights])
         return Fit(weights, np.concatenate([intercept, fit.intercept]), fit.noise)
 

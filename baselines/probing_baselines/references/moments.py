@@ -4,7 +4,6 @@ import numpy as np
 
 from probing_gym.tasks.arrays import Array, Floats, Mask
 
-DOF = 1
 JITTER = 1e-9
 """This share of its variance is added to a column, so that copies of it do no harm."""
 
@@ -15,6 +14,8 @@ def joint_moments(rows: Floats, seen: Mask, targets: int, caution: float) -> tup
     Columns are taken from the most seen to the least, and each is regressed on earlier ones that
     were seen with it. If a column once dropped is never seen again, and has rows enough, this is
     the normal maximum-likelihood estimate (Anderson, 1957). A column never seen gets zeros.
+
+    Slopes on columns other than the targets are pulled towards 0 by `caution` rows' worth.
     """
     mean, covariance = np.zeros(rows.shape[1]), np.zeros((rows.shape[1],) * 2)
     done = np.zeros(0, dtype=np.int64)
@@ -32,7 +33,8 @@ def joint_moments(rows: Floats, seen: Mask, targets: int, caution: float) -> tup
         among += np.diag(loose)
         slopes = np.linalg.solve(among, local[:split, split:])
         left = local[split:, split:] - slopes.T @ local[:split, split:]
-        left *= len(sample) / max(len(sample) - max(split - targets, 0) * DOF, 1)
+        # Each parent has used up a row, and so hides some of what is left.
+        left *= len(sample) / max(len(sample) - max(split - targets, 0), 1)
         mean[block] = centre[split:] + (mean[parents] - centre[:split]) @ slopes
         across = slopes.T @ covariance[parents]
         covariance[block], covariance[:, block] = across, across.T
@@ -51,7 +53,10 @@ def _blocks(seen: Mask) -> list[Array]:
 
 
 def _parents(seen: Mask, earlier: Array, used: Mask, targets: int) -> tuple[Array, Array]:
-    """Earlier columns to regress on, and the rows that have them all: at least half of `used`."""
+    """Earlier columns to regress on, and the rows that have them all.
+
+    Those rows are at least half of `used`, and at least three for each parent that is no target.
+    """
     rows = np.flatnonzero(used)
     together = seen[rows][:, earlier]
     often = 2 * together.sum(axis=0) >= len(rows)

@@ -14,15 +14,21 @@ from probing_gym.tasks.arrays import Floats, Mask
 
 DOUBT = 2.0
 """Each column gives up this many times 1/n: once for flattering the fit, once for its error."""
-NB = 4
 SHRINK = 5
-"""Each column's variance grows by this many rows' worth, so that few rows give a sound inverse."""
+"""For classes, a column's variance grows by this many rows' worth, so that a column which
+separates a few cases by luck does not seem perfect."""
+NAIVE_ROWS = 4
+"""With this many cases a column, correlations within a class count half. With far fewer the
+columns are taken to be independent, as in naive Bayes."""
+PROBIT = 1.7
+"""The logistic curve of PROBIT · z is within 0.01 of the normal distribution function of z."""
 
 
 class Appraisal(ABC):
     """Information, and the cost of errors that goes with it."""
 
     def __init__(self, model: Model, covariance: Floats, contrasts: Floats) -> None:
+        """A subset's signal is δᵀC⁻¹δ on its columns, for C = `covariance` and each contrast δ."""
         self.model, self.features = model, model.game.features
         counts = np.maximum(model.counts, 1)
         padding = np.where(model.varying, model.inputs.diagonal() * self._shrink(counts), 1.0)
@@ -40,8 +46,9 @@ class Appraisal(ABC):
         self.chance_gain: Floats = free / counts[[own[0] for own in columns]]
         """The information that each feature would seem to add if it were useless."""
 
+    @abstractmethod
     def _shrink(self, counts: Floats) -> Floats:
-        return SHRINK / counts
+        """The share by which to raise the variance of columns that were seen this often."""
 
     def information(self, mask: Mask) -> Floats:
         """The information in `mask`, less what is put down to chance."""
@@ -82,7 +89,8 @@ class Appraisal(ABC):
         return (weights * self._contrasts[held]).sum(axis=0), changes
 
     @abstractmethod
-    def _information(self, signal: Floats) -> Floats: ...
+    def _information(self, signal: Floats) -> Floats:
+        """The information that each signal stands for."""
 
     @abstractmethod
     def risk(self, information: Floats) -> Any:
@@ -94,12 +102,14 @@ class Appraisal(ABC):
 
 
 class NumberAppraisal(Appraisal):
+    """The signal of a numeric label is R², the share of its variance that is explained."""
+
     def __init__(self, model: NumberModel) -> None:
         super().__init__(model, model.inputs, model.cross / np.sqrt(model.outputs.item() or 1.0))
         self._blind, self._power = model.loss_curve
 
     def _shrink(self, counts: Floats) -> Floats:
-        return 0.5 / counts**2 + 1e-9
+        return 0.5 / counts**2 + 1e-9  # Just enough for a sound inverse.
 
     def _information(self, signal: Floats) -> Floats:
         return -np.log(np.maximum(1 - signal, 1e-12))
@@ -116,13 +126,16 @@ class ClassAppraisal(Appraisal):
         self._first, self._second = first, second = np.triu_indices(len(shares), 1)
         centres = model.cross / shares
         within = model.inputs - centres @ model.cross.T
-        keep = model.count / (model.count + NB * len(within))
+        keep = model.count / (model.count + NAIVE_ROWS * len(within))
         within = keep * within + (1 - keep) * np.diag(within.diagonal())
         super().__init__(model, within, centres[:, first] - centres[:, second])
         self._scale = 1 / shares[first] + 1 / shares[second]
         # What it costs to treat a case of one class (the row) as if it were of another.
         mistaken = model.costs[:, model.costs.argmin(axis=1)]
         self._stakes = mistaken - mistaken.diagonal()[:, None]
+
+    def _shrink(self, counts: Floats) -> Floats:
+        return SHRINK / counts
 
     def _information(self, signal: Floats) -> Floats:
         return np.log1p(np.maximum(signal, 0) / self._scale)
@@ -145,13 +158,10 @@ class ClassAppraisal(Appraisal):
         distance[..., self._first, self._second] += np.sqrt(separation)
         distance[..., self._second, self._first] = distance[..., self._first, self._second]
         exposure = np.log(chances[:, None] * self._stakes / (self._stakes.max() or 1.0) + 1e-12)
-        margin = distance / 2 + (exposure - exposure.T) / np.maximum(distance, LEAST)
-        odds = np.exp(-1.7 * margin.clip(-100, 100))
+        margin = distance / 2 + (exposure - exposure.T) / distance
+        odds = np.exp(-PROBIT * margin.clip(-100, 100))
         odds[..., range(count), range(count)] = 1.0
         return ((odds * self._stakes).sum(axis=-1) / odds.sum(axis=-1)) @ chances
-
-
-LEAST = 1e-6
 
 
 def appraise(model: Model) -> Appraisal:

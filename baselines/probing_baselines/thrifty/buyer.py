@@ -3,10 +3,10 @@
 import numpy as np
 
 from probing_baselines.references.cases import Cases
-from probing_baselines.references.learner import Learner
+from probing_baselines.references.learner import Learner, blind_risk
 from probing_baselines.thrifty.appraisal import appraise
 from probing_baselines.thrifty.branching import LEAST_CASES, Fork, find_fork
-from probing_baselines.thrifty.optimism import baskets, contenders, first_contenders
+from probing_baselines.thrifty.optimism import affordable, baskets, contenders
 from probing_baselines.thrifty.search import Search
 from probing_baselines.thrifty.stopping import Ladder
 from probing_gym.game import ProbingGame, Seen
@@ -14,8 +14,14 @@ from probing_gym.tasks.arrays import Mask
 
 REVIEW = 1.12
 """The list is revised whenever the cases have grown by this factor."""
-WARM = 25
-FIRST = 5
+FIRST_CASES = 5
+"""Fewer cases than this say too little about the label's spread to judge any feature by."""
+PATIENCE = 10
+"""While all labels are alike, the guess at the stake starts to fade after this many."""
+LADDER_CASES = 25
+"""Stopping early needs chances that can be trusted, and so this many cases for each class."""
+FORK_REVIEW = 1.5
+"""A fork is looked for whenever the cases have grown by this factor, since that takes many fits."""
 
 
 class Buyer:
@@ -28,25 +34,22 @@ class Buyer:
         self.learner = Learner(game, cases)
         self.best = given
         """The subset that seems to cost least."""
-        self.contenders = first_contenders(game, given, self._stake(), game.horizon)
+        self.contenders = np.zeros_like(given)
         """The other features that may yet prove worth their price."""
         self.ladder: Ladder | None = None
         self.fork: Fork | None = None
         self.branches: list[Buyer] = []
-        self._baskets = baskets(game, given, [], np.flatnonzero(self.contenders).tolist())
         self._turn = 0
         self._learnt = self.learner.count
         self._next_review = 1.0
-        self._next_fork = max(2.0 * LEAST_CASES + 10, 1.5 * self._learnt)
+        self._next_fork = max(2.5 * LEAST_CASES, FORK_REVIEW * self._learnt)
+        self._look_at_all()
 
-    def _stake(self):
-        g = self.game
-        return (
-            g.error_cost
-            * g.loss.bound
-            / (4 if g.classes else 24)
-            * min(1, 10 / (self.learner.count + 1))
-        )
+    def _look_at_all(self) -> None:
+        """While the labels say nothing, take half the blind guess to be at stake."""
+        stake = blind_risk(self.game) / 2 * min(1, PATIENCE / (self.learner.count + 1))
+        self.contenders = affordable(self.game, self.given, stake)
+        self._baskets = baskets(self.game, self.given, [], np.flatnonzero(self.contenders).tolist())
 
     def basket(self) -> Mask:
         """What to buy in a round that will be learnt from."""
@@ -71,26 +74,22 @@ class Buyer:
         if (model := self.learner.model) is None:
             return
         self._next_review = self._learnt + (REVIEW - 1) * model.count
-        if model.count < FIRST or not model.outputs.any():
-            self.contenders = first_contenders(game, self.given, self._stake(), game.horizon - now)
-            self._baskets = baskets(game, self.given, [], np.flatnonzero(self.contenders).tolist())
+        if model.count < FIRST_CASES or not model.outputs.any():
+            self._look_at_all()
             return
         search = Search(appraise(model), self.given)
         starts = [self.best]
         watched = self.best | self.contenders
-        if model.count > 2 * game.features.columns(watched).sum():
+        if model.count > 2 * game.features.columns(watched).sum():  # Enough cases to fit them all.
             starts.append(watched)
         self.best = search.best(starts)
         self.contenders = contenders(search, self.best, (game.horizon - now) * self.share)
         self._fill_baskets(search)
-        if (
-            game.protocol == "sequential"
-            and game.classes
-            and model.count >= WARM * len(model.outputs)
-        ):
+        can_stop = game.protocol == "sequential" and game.classes
+        if can_stop and model.count >= LADDER_CASES * len(model.outputs):
             self.ladder = Ladder(search, self.best)
         if self._learnt >= self._next_fork:
-            self._next_fork = 1.5 * self._learnt
+            self._next_fork = FORK_REVIEW * self._learnt
             self._try_fork(search, now)
 
     def _fill_baskets(self, search: Search) -> None:
@@ -111,18 +110,14 @@ class Buyer:
         if game.protocol == "sequential":
             candidates |= game.limits.addable(self.given)
             if self.ladder:  # Such a test was bought for the hard cases, which are no fair sample.
-                candidates[self.ladder.tests] &= (
-                    cases.masks[:, self.ladder.tests].mean(axis=0) > 0.9
-                )
+                usual = cases.masks[:, self.ladder.tests].mean(axis=0) > 0.9
+                candidates[self.ladder.tests] &= usual
         self.fork = find_fork(search, self.best, candidates)
         if self.fork:
-            given, sides = (
-                self.given | game.features.mask([self.fork.feature]),
-                self.fork.divide(cases),
-            )
+            given = self.given | game.features.mask([self.fork.feature])
+            sides = self.fork.divide(cases)
             total = sum(len(side.labels) for side in sides)
             for side in sides:
-                self.branches.append(
-                    Buyer(game, given, self.share * len(side.labels) / total, side)
-                )
-                self.branches[-1].review(now)
+                branch = Buyer(game, given, self.share * len(side.labels) / total, side)
+                branch.review(now)
+                self.branches.append(branch)

@@ -8,6 +8,8 @@ from probing_gym.tasks.arrays import Floats, Mask
 
 PRIOR = 0.5
 """A weight's prior is worth this many observations."""
+OWN_PRIOR = 5.0
+"""That of an action's own constant is worth more, so that the vote explains what it can."""
 
 
 class Regression:
@@ -32,9 +34,11 @@ class Forecast(ABC):
         self.counts = np.zeros(actions)
 
     @abstractmethod
-    def losses(self, advice: Floats) -> Floats: ...
+    def losses(self, advice: Floats) -> Floats:
+        """Each action's expected loss, in a round with this advice."""
 
     def learn(self, advice: Floats, losses: Floats, shown: Mask) -> None:
+        """Take in the losses that were `shown`."""
         self.counts += shown
 
 
@@ -66,7 +70,7 @@ class Stacking(Forecast):
         # Before any loss is shown, an action is taken to lose by its distance from the majority.
         vote = np.concatenate([[0.0], np.full(actions, -2 / actions)])
         start = np.concatenate([np.zeros(actions), [0.5], np.zeros(actions), vote])
-        self._fit = Regression(start, PRIOR * np.where(np.arange(len(start)) < actions, OWN, 1))
+        self._fit = Regression(start, np.where(np.arange(len(start)) < actions, OWN_PRIOR, PRIOR))
 
     def _rows(self, advice: Floats) -> Floats:
         case = np.concatenate([[1.0], advice - 0.5])
@@ -79,6 +83,3 @@ class Stacking(Forecast):
     def learn(self, advice: Floats, losses: Floats, shown: Mask) -> None:
         super().learn(advice, losses, shown)
         self._fit.learn(self._rows(advice)[shown], losses[shown])
-
-
-OWN = 10.0

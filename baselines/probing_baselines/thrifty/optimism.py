@@ -2,35 +2,30 @@
 
 import numpy as np
 
-from probing_baselines.thrifty import appraisal as ap
 from probing_baselines.thrifty.search import Search
 from probing_gym.game import ProbingGame
 from probing_gym.tasks.arrays import Floats, Mask
 
-SLACK = 2.5
 OPTIMISM = 2.0
-"""A bound lies z standard errors up, with z² = OPTIMISM · log(rounds left / looks so far)."""
-FIRST_LOOKS = 1.0
-"""No feature is judged on fewer than FIRST_LOOKS · log(rounds left) looks."""
+"""A bound lies z standard errors up, with z² = OPTIMISM · log(rounds left / (PAYBACK · looks))."""
+PAYBACK = 2.5
+"""Optimism ends when the rounds left are this many times the looks so far: by the time that more
+looks had changed the verdict, too few rounds would be left to repay them."""
+SHORT_GAME = 6_000
+"""In a game of T rounds, each feature starts as if SHORT_GAME / T looks had found it useless."""
 
 
-SHORT = 6000
-UNB = 2.0
-PEN = 0.0
-PRIOR = 2.0
+def affordable(game: ProbingGame, given: Mask, stake: float) -> Mask:
+    """The features that could repay their price at all, while errors cost about `stake`.
 
-
-def prior_looks(game: ProbingGame, left: float) -> float:
-    """In a short game long shots cannot repay, so each feature starts as if seen to be useless."""
-    return max(min(PRIOR * (game.n_features - 1), SHORT / max(left, 1)), 1)
-
-
-def first_contenders(game: ProbingGame, given: Mask, stake: float, left: float) -> Mask:
-    """The features worth a look while the labels say nothing, and errors cost about `stake`."""
-    looks = prior_looks(game, left)
-    hope = np.log(max(left / looks, 1)) / looks
+    A short game cannot repay long shots, so it starts from doubt: at most that of two looks for
+    each rival feature, since one of few features is likely to matter more than one of many.
+    """
+    looks = max(min(SHORT_GAME / game.horizon, 2 * (game.n_features - 1)), 1)
+    hope = np.log(max(game.horizon / looks, 1)) / looks
     bills = game.features.cost(given | np.eye(len(given), dtype=bool)) - game.features.cost(given)
-    return game.limits.addable(given) & (bills <= stake * -np.expm1(-hope))
+    worth: Mask = bills <= stake * -np.expm1(-hope)
+    return worth & game.limits.addable(given)
 
 
 def contenders(search: Search, best: Mask, left: float) -> Mask:
@@ -38,9 +33,8 @@ def contenders(search: Search, best: Mask, left: float) -> Mask:
     appraisal, limits = search.appraisal, search.limits
     to_beat = appraisal.cost(best)
     stake = appraisal.risk(appraisal.information(search.given))
-    stake *= appraisal.model.count / (appraisal.model.count + 3)
-    affordable = first_contenders(appraisal.model.game, search.given, stake, left)
-    unjudged = affordable & ~best
+    possible = affordable(appraisal.model.game, search.given, stake)
+    unjudged = possible & ~best
     found = np.zeros_like(best)
     # A feature that does not fit beside the best must win a place from one or all of them.
     for base in [best, *search.less_one(best), search.given]:
@@ -48,18 +42,16 @@ def contenders(search: Search, best: Mask, left: float) -> Mask:
             continue
         unjudged &= ~trying
         looks = _looks(search, base)[:, None]
-        risks = _hoped_risk(
-            search, base, appraisal.flipped(base), appraisal.chance_gain[:, None], looks, left
-        )
+        risks = _hoped_risk(search, base, appraisal.flipped(base), looks, left)
         found |= trying & (search.flip_bills(base) + risks < to_beat)
     for bundle in search.bundles(best):
         if (new := bundle & ~best).any() and limits.fits(bundle):
-            base, chance = bundle & best, appraisal.chance_gain[new].sum()
+            base = bundle & best
             looks = _looks(search, base)[new].min()
-            risk = _hoped_risk(search, base, appraisal.information(bundle), chance, looks, left)
+            risk = _hoped_risk(search, base, appraisal.information(bundle), looks, left)
             if search.features.cost(bundle) + risk < to_beat:
                 found |= new
-    return found & affordable
+    return found & possible
 
 
 def _looks(search: Search, base: Mask) -> Floats:
@@ -69,31 +61,22 @@ def _looks(search: Search, base: Mask) -> Floats:
     return looks
 
 
-def _hoped_risk(
-    search: Search, base: Mask, larger: Floats, chance: Floats, looks: Floats, left: float
-) -> Floats:
+def _hoped_risk(search: Search, base: Mask, larger: Floats, looks: Floats, left: float) -> Floats:
     """A lower bound on the cost of errors, if the information of `base` grows to `larger`.
 
     The root of a gain in information has a standard error of about 1/√looks.
     """
     appraisal = search.appraisal
     before = appraisal.information(base)
-    weight = np.maximum(looks, 1e-3)
-    gain = np.maximum(larger - before + (ap.DOUBT - UNB) * chance, 0) * (looks / weight) ** SH
+    gain = np.maximum(larger - before, 0)
+    looks = np.maximum(looks, 1e-3)
     repeats = max(len(appraisal.model.outputs) - 1, 1)  # Each further class is further evidence.
-    error = np.sqrt(OPTIMISM * np.log(np.maximum(left / weight / SLACK, 1)) / (weight * repeats))
-    hoped = np.maximum((np.sqrt(gain) + error) ** 2 - PEN / (weight * repeats), gain)
-    # A rare class makes the first bits of information seem worthless, though they add up.
-    steady = appraisal.risk(before + gain) * np.exp(-GAM * (hoped - gain).mean(axis=-1))
-    risk: Floats = np.minimum(appraisal.risk(before + hoped), steady)
-    if ONLY:
-        return steady
+    error = np.sqrt(OPTIMISM * np.log(np.maximum(left / looks / PAYBACK, 1)) / (looks * repeats))
+    further = (np.sqrt(gain) + error) ** 2 - gain
+    # Hoped-for information cuts the risk as it would a squared error. By the classes' own curve,
+    # a rare class makes the first bits seem worthless, though they add up.
+    risk: Floats = appraisal.risk(before + gain) * np.exp(-further.mean(axis=-1))
     return risk
-
-
-SH = 0
-GAM = 1
-ONLY = 1
 
 
 def baskets(game: ProbingGame, given: Mask, best: list[int], wanted: list[int]) -> list[Mask]:

@@ -10,6 +10,8 @@ from probing_gym.game import Feedback, Game, Seen
 from probing_gym.tasks.arrays import Floats, Mask
 
 THOROUGH = 30
+"""After n cases, a share THOROUGH / n of them get the whole best subset even if they are clear
+sooner. Stopping early shows later tests only on hard cases, which are no fair sample."""
 
 
 class ThriftyProber(ProbingAgent):

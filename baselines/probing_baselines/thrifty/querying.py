@@ -15,7 +15,10 @@ MOST_ADVISERS = 100
 """With more actions than this, advice serves only to tell when they disagree."""
 RECENT = 300
 """A round's worth is ranked among this many before it."""
-LESSON = 0.5
+EARLY = 0.5
+"""Without advice, this share of the queries is open from the start, and the rest come evenly."""
+MISS = 0.1
+"""For the drift alarm, the leader has missed if it loses this much more than was forecast."""
 
 
 class ThriftyQuerier(QueryAgent):
@@ -49,11 +52,11 @@ class ThriftyQuerier(QueryAgent):
         saving = float(situation[1] + situation[2] - situation @ self._oracle.weights)
         self._savings.append(saving)
         left = game.horizon - seen.round
-        if saving + situation[0] * self._lesson(left) <= game.query_price:
+        worth = saving + situation[0] * self._lesson(left)
+        if worth <= game.query_price:
             return False
         if not game.has_advice:
             return self._is_due(seen, left)
-        worth = saving + situation[0] * self._lesson(left) * ADV
         better = np.count_nonzero(np.array(self._savings) > worth)
         return bool(better <= len(self._savings) * seen.queries_left / left)
 
@@ -62,7 +65,8 @@ class ThriftyQuerier(QueryAgent):
         if self.frozen:
             return 0.0
         if self.game.label_efficient:
-            return LESSON * left / (self._queries + 1) ** 2.5
+            # The error of n labels falls like 1/n at best, in each round that is left.
+            return 0.5 * left / (self._queries + 1) ** 2.5
         return 0.0 if self._sees_all else 0.5 * math.sqrt(math.log(left) / (self._queries + 1))
 
     def _is_due(self, seen: QuerySeen, left: int) -> bool:
@@ -78,9 +82,10 @@ class ThriftyQuerier(QueryAgent):
         losses = self._forecast.losses(seen.advice)
         if self.frozen or game.label_efficient or self._sees_all:
             return int(losses.argmin())
-        # A loss is shown only if asked for, so give each action the benefit of the doubt.
+        # A loss is shown only if asked for, so give each action the benefit of the doubt. A loss in
+        # [0, 1] has a standard deviation of at most 0.5.
         looks, left = counts + 1, game.horizon - seen.round
-        doubt = np.sqrt(np.log(np.maximum(left / looks, 1)) / (UCB * looks))
+        doubt = 0.5 * np.sqrt(np.log(np.maximum(left / looks, 1)) / looks)
         hopeful = int((losses - doubt).argmin())
         showing = game.graph[:, hopeful]
         if showing[hopeful] or not showing.any() or counts[hopeful] > seen.round ** (2 / 3):
@@ -104,10 +109,5 @@ class ThriftyQuerier(QueryAgent):
         if shown.any():
             self._forecast.learn(advice, losses, shown)
         leader = expected.argmin()
-        if shown[leader] and self._alarm.rings(bool(losses[leader] > expected[leader] + 0.1)):
+        if shown[leader] and self._alarm.rings(bool(losses[leader] > expected[leader] + MISS)):
             self._forget()
-
-
-EARLY = 0.5
-UCB = 4
-ADV = 1

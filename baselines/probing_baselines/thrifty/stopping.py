@@ -10,7 +10,6 @@ from probing_gym.tasks.arrays import Mask
 
 RESERVES = 4
 """How many tests beyond the best subset are kept ready for cases that stay in doubt."""
-TEMPER = 1.0
 
 
 class Ladder:
@@ -24,9 +23,8 @@ class Ladder:
         held = search.given.copy()
         rungs = [held.copy()]
         for _ in range((best & ~held).sum() + RESERVES):
-            gains = appraisal.risk(appraisal.information(held)) - appraisal.risk(
-                appraisal.flipped(held)
-            )
+            risk = appraisal.risk(appraisal.information(held))
+            gains = risk - appraisal.risk(appraisal.flipped(held))
             prices = search.flip_bills(held) - search.features.cost(held)
             choices = best & ~held
             if not choices.any():
@@ -48,8 +46,7 @@ class Ladder:
         if not len(missing):
             return []
         rung = missing[0]
-        chances = model.chances(seen.values, seen.mask) ** TEMPER
-        chances /= chances.sum()
+        chances = model.chances(seen.values, seen.mask)
         further = np.maximum(self._separations[rung:] - self._separations[rung], 0)
         costs = self._bills[rung:] + self._appraisal.risk_at(further, chances)
         return [self.tests[rung]] if costs.argmin() else []
