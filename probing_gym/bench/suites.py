@@ -120,6 +120,7 @@ FULL: tuple[Scenario, ...] = (
         "Does it survive a task on which no feature is of any use alone?",
         FREE,
         task="xor",
+        task_options={"gap": 0.3},  # At the lower bound's own gap, every agent would tie.
         horizon=5_000,
     ),
     _ask(

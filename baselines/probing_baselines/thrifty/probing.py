@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from probing_baselines.thrifty.buyer import Buyer
 from probing_gym.agent import ProbingAgent, Purchase
 from probing_gym.game import Feedback, Game, Seen
