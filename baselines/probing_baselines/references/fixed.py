@@ -15,7 +15,7 @@ class _FixedSubset(ProbingAgent):
 
     def __init__(self, game: Game, seed: int | None = None) -> None:
         super().__init__(game, seed)
-        self._mask = self._subset() | self.game.features.context
+        self._mask: Mask = self._subset() | self.game.features.context
         self._learner = Learner(self.game)
 
     @classmethod

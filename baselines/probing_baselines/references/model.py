@@ -106,7 +106,8 @@ class NumberModel(Model):
     def _adapt(self, fit: Fit, mask: Mask) -> Fit:
         if isinstance(self.game.loss, Squared):
             return fit
-        recent = self.cases.rows((self.cases.masks >= mask).all(axis=1)).rows(slice(-SAMPLE, None))
+        complete = np.asarray((self.cases.masks >= mask).all(axis=1))
+        recent = self.cases.rows(complete).rows(slice(-SAMPLE, None))
         if not len(recent.labels):
             return fit
         means = recent.values * self.game.features.magnitude @ fit.weights[:, 0] + fit.intercept

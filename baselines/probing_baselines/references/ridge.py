@@ -25,7 +25,7 @@ def penalties(inputs: Floats, cross: Floats, outputs: Floats, counts: Floats, am
     """
     total, width = float(outputs.trace()), len(inputs)
     # Halfway to the mean variance: a column that is nearly always 0 is not blown up.
-    spread = (inputs.diagonal() + inputs.trace() / max(width, 1)) / 2 + 1e-12
+    spread: Floats = (inputs.diagonal() + inputs.trace() / max(width, 1)) / 2 + 1e-12
     if total <= 0 or not width:
         return spread
     repeats = max(len(outputs) - 1, 1)

@@ -38,9 +38,10 @@ class Learner:
         self.options, self.track = options, track
         self.model: Any = None
         self.spent = {"steps": 0, "rounds": 0, "cost": 0.0}
-        self._class: Any = options.find_algorithm()
-        self._recurrent = "MlpLstmPolicy" in self._class.policy_aliases
-        self._masked = "action_masks" in inspect.signature(self._class.predict).parameters
+        algorithm: Any = options.find_algorithm()
+        self._class = algorithm
+        self._recurrent = "MlpLstmPolicy" in algorithm.policy_aliases
+        self._masked = "action_masks" in inspect.signature(algorithm.predict).parameters
         self._memory = None
         self._explore = (
             presets.default_explore(game) if options.explore is None else options.explore
@@ -51,6 +52,7 @@ class Learner:
     def learn_online(self, env: gym.Env[Any, Any], seed: int) -> None:
         """Play one episode of `env`, learning on the way."""
         game = env.get_wrapper_attr("game")
+        last_round = -1.0
 
         def exploit(obs: Array) -> Any:
             # A round is an episode to the policy, so its memory starts afresh with each.
@@ -58,7 +60,6 @@ class Learner:
             fresh, last_round = last_round != schedule.spent["rounds"], schedule.spent["rounds"]
             return self._best(obs[None], np.array([fresh]), schedule)[0]
 
-        last_round = -1.0
         schedule = LabelSchedule(
             env,
             exploit,

@@ -180,7 +180,8 @@ def _parse(document: dict[str, Any]) -> SavedPolicy:
     widest = max((length for array in weights.values() for length in array.shape), default=0)
     if _largest_count(parts["policy_kwargs"]) > widest:
         raise ValueError("policy_kwargs describes a larger network than the weights")
-    return SavedPolicy(**parts | {"weights": weights})
+    parts["weights"] = weights
+    return SavedPolicy(**parts)
 
 
 def _largest_count(value: object) -> int:

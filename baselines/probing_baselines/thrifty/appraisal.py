@@ -145,7 +145,8 @@ class ClassAppraisal(Appraisal):
 
     def separation(self, information: Floats) -> Floats:
         """The squared distance between each pair of classes that `information` stands for."""
-        return self._scale * np.expm1(information.clip(0, 30))
+        distances: Floats = self._scale * np.expm1(information.clip(0, 30))
+        return distances
 
     def risk_at(self, separation: Floats, chances: Floats) -> Any:
         """The cost of errors between normal classes that are this likely, and this far apart.

@@ -36,10 +36,13 @@ class Fork(NamedTuple):
         return [cases.rows(seen & ~above), cases.rows(seen & above)]
 
 
-def find_fork(search: Search, best: Mask, candidates: Mask) -> Fork | None:
-    """The fork on one of `candidates` that saves most over always buying `best`, if any does."""
+def find_fork(search: Search, best: Mask, candidates: Mask) -> tuple[Fork | None, bool]:
+    """The fork on one of `candidates` that seems to save most over always buying `best`, if any.
+
+    It comes with whether its saving is too large to be luck.
+    """
     model, features = search.appraisal.model, search.features
-    found, largest = None, 0.0
+    found, largest = None, -np.inf
     columns = np.flatnonzero(features.columns(candidates) & model.varying)
     columns = columns[candidates[features.owner[columns]]]
     bills = np.where(search.given, 0.0, search.flip_bills(search.given))[features.owner[columns]]
@@ -54,10 +57,10 @@ def find_fork(search: Search, best: Mask, candidates: Mask) -> Fork | None:
         given = search.given | features.mask([feature])
         apart = np.average([_cost(model.game, side, given, best) for side in sides], weights=sizes)
         together = _cost(model.game, cases, search.given, best)
-        saving = together * (1 - MARGIN / np.sqrt(sum(sizes))) - apart
-        if saving > largest:
-            found, largest = fork, saving
-    return found
+        sure_saving = together * (1 - MARGIN / np.sqrt(sum(sizes))) - apart
+        if apart < together and sure_saving > largest:
+            found, largest = fork, sure_saving
+    return found, bool(largest > 0)
 
 
 def _middle(values: Floats) -> float:

@@ -39,6 +39,7 @@ class Buyer:
         self.ladder: Ladder | None = None
         self.fork: Fork | None = None
         self.branches: list[Buyer] = []
+        self._possible_fork = np.zeros_like(given)  # Bought until its saving is clear, or gone.
         self._turn = 0
         self._learnt = self.learner.count
         self._next_review = 1.0
@@ -84,13 +85,14 @@ class Buyer:
             starts.append(watched)
         self.best = search.best(starts)
         self.contenders = contenders(search, self.best, (game.horizon - now) * self.share)
-        self._fill_baskets(search)
         can_stop = game.protocol == "sequential" and game.classes
         if can_stop and model.count >= LADDER_CASES * len(model.outputs):
             self.ladder = Ladder(search, self.best)
         if self._learnt >= self._next_fork:
             self._next_fork = FORK_REVIEW * self._learnt
             self._try_fork(search, now)
+        self.contenders |= self._possible_fork & ~self.best
+        self._fill_baskets(search)
 
     def _fill_baskets(self, search: Search) -> None:
         appraisal = search.appraisal
@@ -112,10 +114,11 @@ class Buyer:
             if self.ladder:  # Such a test was bought for the hard cases, which are no fair sample.
                 usual = cases.masks[:, self.ladder.tests].mean(axis=0) > 0.9
                 candidates[self.ladder.tests] &= usual
-        self.fork = find_fork(search, self.best, candidates)
-        if self.fork:
-            given = self.given | game.features.mask([self.fork.feature])
-            sides = self.fork.divide(cases)
+        fork, clear = find_fork(search, self.best, candidates)
+        self._possible_fork = game.features.mask([fork.feature] if fork else [])
+        if fork and clear:
+            self.fork, given = fork, self.given | self._possible_fork
+            sides = fork.divide(cases)
             total = sum(len(side.labels) for side in sides)
             for side in sides:
                 branch = Buyer(game, given, self.share * len(side.labels) / total, side)

@@ -51,7 +51,8 @@ class Averages(Forecast):
 
     def losses(self, advice: Floats) -> Floats:
         overall = (self._totals.sum() + 0.5) / (self.counts.sum() + 1)
-        return (self._totals + overall) / (self.counts + 1)
+        means: Floats = (self._totals + overall) / (self.counts + 1)
+        return means
 
     def learn(self, advice: Floats, losses: Floats, shown: Mask) -> None:
         super().learn(advice, losses, shown)

@@ -66,7 +66,7 @@ class ThriftyQuerier(QueryAgent):
             return 0.0
         if self.game.label_efficient:
             # The error of n labels falls like 1/n at best, in each round that is left.
-            return 0.5 * left / (self._queries + 1) ** 2.5
+            return 0.5 * left / math.pow(self._queries + 1, 2.5)
         return 0.0 if self._sees_all else 0.5 * math.sqrt(math.log(left) / (self._queries + 1))
 
     def _is_due(self, seen: QuerySeen, left: int) -> bool:
