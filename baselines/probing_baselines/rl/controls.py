@@ -70,12 +70,9 @@ def known_game(game: Game) -> ProbingGame | QueryGame:
 def present_entries(game: Game) -> Array:
     """Where the observation describes the open round: neither the time nor past feedback."""
     game = known_game(game)
-    entries: Array
     if isinstance(game, QueryGame):
-        entries = np.r_[game.layout.advice, game.layout.queries]
-    else:
-        entries = np.r_[game.layout.held, game.layout.phase, game.layout.budget]
-    return entries
+        return np.asarray(np.r_[game.layout.advice, game.layout.queries])
+    return np.asarray(np.r_[game.layout.held, game.layout.phase, game.layout.budget])
 
 
 def magnitudes(space: Any) -> Values:
