@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from browser import open_report  # noqa: F401
 from probing_gym.reports.advice_page import frontier_figure
 
 NAMES = ["<script>", "[red]", "$x$", "=1+1"]
@@ -33,6 +34,21 @@ def test_awkward_names_stay_text_in_the_terminal_the_page_and_the_plot(cases, ru
     assert document == run("advise", cases, *FLAGS, "--json")
     legend = [text.get_text() for text in frontier_figure(document).legends[0].get_texts()]
     assert r"Advised: <script>, [red], \$x\$, =1+1" in legend
+
+
+def test_the_page_opens_in_a_browser(cases, run, open_report, tmp_path):  # noqa: F811
+    run("advise", cases, *FLAGS, "--out", tmp_path / "out")
+    shown = open_report(tmp_path / "out" / "advice.html")
+    assert "Buy <script>, [red], $x$ and =1+1, for 4.00 a case." in shown.inner_text("main")
+    assert shown.locator("img").count() == 1
+
+
+def test_the_output_fits_a_windows_terminal(cases, command):
+    cases.write_text(cases.read_text("utf-8").replace("[red]", "βeta 血"), "utf-8")
+    for arguments in (["inspect", cases, *FLAGS[:4]], ["advise", cases, *FLAGS]):
+        done = command(*arguments, env={"PYTHONIOENCODING": "cp1252"})
+        assert done.returncode == 0, done.stderr
+        assert "eta" in done.stdout
 
 
 def test_the_plot_shows_the_documents_frontier(ward):

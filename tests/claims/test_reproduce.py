@@ -5,6 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 import probing_baselines.claims
+from browser import open_report  # noqa: F401
 from probing_baselines.papers import HedgeQuery
 from probing_gym.cli import main
 
@@ -27,6 +28,18 @@ def test_a_quick_claim_holds_and_leaves_its_figure_page_and_numbers(command, tmp
     assert json.loads((folder / "claims.json").read_text(encoding="utf-8")) == found
     assert (folder / "claim-costly-labels.png").read_bytes().startswith(b"\x89PNG")
     assert "data:image/png" in (folder / "claims.html").read_text(encoding="utf-8")
+
+
+def test_the_page_opens_in_a_browser(open_report, monkeypatch, tmp_path):  # noqa: F811
+    claim = next(each for each in probing_baselines.claims.CLAIMS if each.name == "full-feedback")
+    few = [replace(experiment, runs=2) for experiment in claim.experiments(True)]
+    monkeypatch.setattr(
+        probing_baselines.claims, "CLAIMS", [replace(claim, experiments=lambda quick: few)]
+    )
+    CliRunner().invoke(main, ["reproduce", "--quick", "--workers", "0", "--out", str(tmp_path)])
+    shown = open_report(tmp_path / "claims.html")
+    assert "full-feedback" in shown.inner_text("main")
+    assert shown.locator("img").count() == 1
 
 
 @pytest.mark.parametrize("crashes", [False, True])

@@ -93,7 +93,7 @@ class Learner:
         """Whether a label is worth its price in round `now`, to one who predicts from `mask`.
 
         With n labels, k fitted numbers add about k/n to the cost of errors. One more label
-        therefore saves k/n² of that cost in each round that is left.
+        therefore saves k/n² of that cost in each round that is left, and never more than all.
         """
         game = self.game
         left, count = game.horizon - now - 1 - game.delay, self.count + self._awaited
@@ -101,7 +101,7 @@ class Learner:
             return False
         fitted = 1 + int((game.features.columns(mask) & ~game.features.constant).sum())
         fitted *= max(len(game.classes) - 1, 1)
-        saving = left * self._risk(mask) * fitted / (count + 1) ** 2
+        saving = left * self._risk(mask) * min(fitted / (count + 1) ** 2, 1)
         return saving >= game.label_price or self._check_is_due(now, left)
 
     def _risk(self, mask: Mask) -> float:
