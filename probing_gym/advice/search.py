@@ -86,7 +86,8 @@ class Search:
             for tests, risk in self.pool.items()
             if members & tests
         ]
-        return max(margins) if margins and max(margins) > 0 else None
+        flip = max(margins, default=0.0)
+        return flip if flip > 1e-9 * (without + price) else None  # Anything less is rounding.
 
     def _explore_flip(self, members: Tests, price: float) -> None:
         """Look for the best set that does the opposite of the best one about `members`."""

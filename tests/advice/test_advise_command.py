@@ -112,6 +112,14 @@ def test_a_named_task_gets_its_known_answer(run):
     assert document["cost_per_case"]["mean"] == pytest.approx(0.0333, abs=5e-4)
 
 
+def test_a_test_that_changes_no_decision_has_no_flip_price(run):
+    """Once the right dear test is in, temperature and white cells overturn nothing."""
+    lines = run("advise", "clinic").stdout.splitlines()
+    skipped = [line for line in lines if " skip " in line]
+    assert len(skipped) == 3
+    assert all("not even if free" in line for line in skipped)
+
+
 def test_a_policy_needs_no_extra(ward):
     script = (
         "import sys, probing_gym; case = probing_gym.load_policy(sys.argv[1]).start('age');"

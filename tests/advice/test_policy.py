@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -58,6 +59,13 @@ def test_apply_on_the_held_out_rows_agrees_and_never_reads_an_unbought_cell(ward
     filled = run("apply", folder / "tree.json", tmp_path / "held.csv", "--json")
     assert filled["cost_per_case"] == pytest.approx(document["policy"]["cost_per_case"]["mean"])
     assert "never read" not in json.dumps(filled)
+
+
+def test_a_policy_of_format_version_1_still_decides():
+    """It was saved from `clinic`, where troponin settles chest pain for $5 + $52 + $8."""
+    policy = probing_gym.load_policy(Path(__file__).with_name("version-1.policy.json"))
+    case = decide(policy, {"age": 61, "examination": "chest pain", "troponin": "raised"})
+    assert (case.decision, case.bought, case.spent) == ("ill", ["examination", "troponin"], 65)
 
 
 def test_a_live_case_goes_step_by_step_on_raw_results(policy):
