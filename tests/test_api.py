@@ -37,6 +37,7 @@ def test_every_member_in_the_reference_exists():
     env = gym.make("FreeLabelProbing-v0").unwrapped
     env.reset(seed=0)
     made = {"Ledger": env.ledger, "Agent": probing_gym.Agent(env.game)}
+    made["Policy"] = probing_gym.load_policy(Path(__file__).parent / "advice/version-1.policy.json")
     rows = table(MEMBERS)
     assert rows
     for (name,), members in rows:

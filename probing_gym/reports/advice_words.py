@@ -70,7 +70,20 @@ class Words:
         if document["sequential"]["saves_more"]:
             cost = document["sequential"]["cost_per_case"]["mean"]
             sentences.append(f"Ordering tests one at a time does better still: {self.money(cost)}.")
+        if close := self._close_calls():
+            sentences.append(
+                f"The advice on {together(close)} is a close call: without some of the rows, it "
+                "went the other way at least half the time."
+            )
         return sentences
+
+    def _close_calls(self) -> list[str]:
+        splits = self.document["held_out"]["splits"]
+        return [
+            test["name"]
+            for test in self.document["tests"]
+            if abs(test["bought_in_splits"] / splits - test["buy"]) >= 0.5
+        ]
 
     def _compared(self, saving: Document, rival: str) -> str:
         if saving["low"] > 0:

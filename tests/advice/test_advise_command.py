@@ -1,3 +1,4 @@
+import copy
 import html
 import json
 import os
@@ -10,6 +11,7 @@ import pytest
 
 from browser import open_report  # noqa: F401
 from probing_gym.reports.advice_page import frontier_figure
+from probing_gym.reports.advice_words import Words
 
 NAMES = ["<script>", "[red]", "$x$", "=1+1"]
 FLAGS = ["--target", "y", "--prices", "1", "--error-cost", "200", "--holdout", "0.5"]
@@ -58,6 +60,16 @@ def test_the_plot_shows_the_documents_frontier(ward):
     assert line.get_xydata().tolist() == points
     assert points[0] == pytest.approx([0, 0.42], abs=0.05)  # Age alone.
     assert points[-1] == pytest.approx([77, 0.06], abs=0.03)
+
+
+def test_advice_that_most_splits_reverse_is_called_close(ward):
+    document = copy.deepcopy(ward[2])
+    assert not any("close call" in sentence for sentence in Words(document).summary())
+    document["held_out"]["splits"] = 10
+    votes = {"pain": (True, 6), "swab": (True, 5), "scan": (False, 4), "shoe": (False, 9)}
+    for test in document["tests"]:
+        test["buy"], test["bought_in_splits"] = votes[test["name"]]
+    assert "The advice on swab and shoe is a close call" in Words(document).summary()[-1]
 
 
 def test_the_same_table_saved_another_way_gets_the_same_advice(cases, run, tmp_path):
