@@ -229,7 +229,7 @@ PUBLISHED = {
     "adaptive-buying": ("SequentialProbing", "online", "clinic", 3_000),
     "real-data": ("FreeLabelProbing", "online", "power-plant", 5_000),
     "scarce-queries": ("BestActionQuery", "online", "phishing"),
-    "hidden-parity": ("FreeLabelProbing", "online", "xor", 5_000),
+    "hidden-parity": ("FreeLabelProbing", "online", "xor", {"gap": 0.3}, 5_000),
     "unseen-tasks": ("FreeLabelProbing", "meta", "needle"),
     "held-out-patients": ("FreeLabelProbing", "deploy", "heart"),
 }
