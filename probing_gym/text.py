@@ -31,6 +31,11 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:.{digits - 1}e}" if decimals > 8 else f"{value:,.{max(decimals, 0)}f}"
 
 
+def quantity(value: float, digits: int = 5) -> str:
+    """A measurement to at most `digits` digits, but written out in full where it is large."""
+    return f"{value:.{digits}g}" if abs(value) < 10**digits - 1 else f"{value:,.0f}"
+
+
 def money(value: float, currency: str = "") -> str:
     """An amount, in cents if it has a currency."""
     if not currency:

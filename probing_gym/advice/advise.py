@@ -152,10 +152,7 @@ def advise(
     progress(total, total)
     outcomes = [_outcome(problem, together, splits, own) for own in zip(*played, strict=True)]
     named = dict(zip(("tree", "panel", "all", "nothing"), outcomes, strict=False))
-    points = [
-        (tests, named["panel"] if tests == buy else outcome)
-        for tests, outcome in zip(frontier, outcomes[len(named) :], strict=True)
-    ]
+    points = list(zip(frontier, outcomes[len(named) :], strict=True))
     notes = _notes(problem, final.design, together)
     return Advice(problem, seed, buy, flips, panel, tree, named, points, splits, chosen, notes)
 

@@ -9,6 +9,8 @@ from probing_gym.tasks.arrays import Floats
 
 MOST_CATEGORIES = 30
 """A feature's rarer categories are treated as its average one."""
+FEW_LEVELS = 8
+"""A number with so few values may be a code, so its curve may bend at each of them."""
 
 
 def fill_blanks(values: Floats, luck: Floats) -> Floats:
@@ -63,6 +65,8 @@ def _bends(feature: int, values: Floats) -> list[Block]:
     line = Block(feature, ((ends - inside.mean()) / inside.std())[:, None], ends)
     shares = [0.25, 0.5, 0.75] if len(values) < 1_000 else [0.1, 0.3, 0.5, 0.7, 0.9]
     bends = np.unique(np.quantile(values, shares, method="nearest"))
+    if len(levels := np.unique(values)) <= FEW_LEVELS:
+        bends = levels
     bends = bends[(bends > inside.min()) & (bends < inside.max())]
     if not bends.size:
         return [line]

@@ -13,6 +13,7 @@ from probing_gym.tasks.tables import cells
 from probing_gym.tasks.tables.columns import CONVENTIONS
 from probing_gym.tasks.tables.grid import quoted
 from probing_gym.tasks.tables.options import listed
+from probing_gym.text import quantity
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,8 @@ class Test:
         value = self._value(cell, shown)
         low, high = self.seen
         if self.type == "number" and not low - (high - low) / 2 <= value <= high + (high - low) / 2:
-            return value, f"{self.name} is {value:g}, far outside the past {low:g} to {high:g}."
+            past = f"{quantity(low, 6)} to {quantity(high, 6)}"
+            return value, f"{self.name} is {quantity(value, 6)}, far outside the past {past}."
         return value, ""
 
     def _category(self, cell: cells.Cell) -> int | None:

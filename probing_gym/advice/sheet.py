@@ -148,6 +148,8 @@ def _rows(filled: Filled) -> list[list[Cell]]:
 def _shown(name: str, value: Any) -> Cell:
     if isinstance(value, list):
         return (" " if name == "notes" else ", ").join(value)
+    if name == "decision" and isinstance(value, float):
+        return float(f"{value:.7g}")
     return round(value, 3) if name == "chance" and value is not None else cells.to_cell(value)
 
 

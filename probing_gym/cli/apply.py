@@ -19,7 +19,7 @@ from probing_gym.reports.terminal import say
 from probing_gym.tasks.tables import cells
 from probing_gym.tasks.tables.grid import count
 from probing_gym.tasks.tables.options import Reading
-from probing_gym.text import printable
+from probing_gym.text import printable, quantity
 
 VERSION = 1
 
@@ -106,7 +106,8 @@ def _print_decision(policy: Policy, case: Case) -> None:
         if chance < max(case.chances.values()):
             say("Another class is likelier, but this decision has the lowest expected cost.")
     else:
-        say(f"Decision: {policy.target} is {decision:.5g} {policy._stakes.unit}".strip(), "bold")
+        shown = f"{quantity(decision)} {policy._stakes.unit}".strip()
+        say(f"Decision: {policy.target} is {shown}", "bold")
     say(f"Spent {amount(case.spent, policy._currency)} on {together(case.bought) or 'no tests'}.")
     for note in case.notes:
         say(f"Note: {note}", "yellow")

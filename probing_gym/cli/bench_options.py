@@ -135,7 +135,8 @@ class Request:
     def scenarios(self) -> list[Scenario]:
         """Each task that is named, at each point of the grid."""
         env_id = _reachable(self.env_id or FREE)
-        tasks = [resolve_task(task, self.table) for task in self.tasks or [None]]
+        given = [*self.settings, *self.grid]
+        tasks = [resolve_task(task, self.table, given) for task in self.tasks or [None]]
         bases = [self.options | ({"task": task} if task else {}) for task in tasks]
         return [
             Scenario(env_id, point, self.track or "online", self.episodes)

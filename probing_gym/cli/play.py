@@ -55,7 +55,7 @@ def command(
     check_options(settings)
     if isinstance(sys.stdin, io.TextIOWrapper):
         sys.stdin.reconfigure(errors="replace")  # A stray byte is then one more slip.
-    chosen = resolve_task(task, table)
+    chosen = resolve_task(task, table, settings)
     with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
         score = play(env, task=chosen, rounds=rounds, seed=seed, name=name, **settings)
     if as_json:

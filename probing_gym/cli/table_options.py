@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import click
@@ -104,14 +104,24 @@ def refuse_flags(task: str | None, table: Mapping[str, Any]) -> None:
         raise InputError(f"{FLAGS[next(iter(table))][0]} goes with a file, and {given}.")
 
 
-def resolve_task(task: str | None, table: Mapping[str, Any]) -> str | Task | None:
-    """A task's name as it is, or the task that a file makes. Notes go to standard error."""
+def resolve_task(
+    task: str | None, table: Mapping[str, Any], settings: Collection[str]
+) -> str | Task | None:
+    """A task's name as it is, or the task that a file makes. Notes go to standard error.
+
+    `settings` names the environment options that were given.
+    """
     if task is None or not is_file(task, table):
         refuse_flags(task, table)
         return task
     from probing_gym.tasks.tables.priced import task_and_notes
 
     made, notes = task_and_notes(task, *target_and_prices(task, table))
+    if "error_cost" not in settings:
+        notes = [
+            *notes,
+            "A unit of error costs 1. To set its price, give --set error_cost=N.",
+        ]
     for note in notes:
         click.echo(f"Note: {note}", err=True)
     return made

@@ -12,7 +12,7 @@ from probing_gym.play.asking import Menu, ask, read_number, read_yes, say, say_p
 from probing_gym.play.rules import limit_rules, probing_rules
 from probing_gym.play.wording import Words
 from probing_gym.tasks.arrays import Array, Mask
-from probing_gym.text import money, number
+from probing_gym.text import money, number, quantity
 
 MOST_REPEATED = 20
 """A longer price list is shown once, and then on request."""
@@ -100,7 +100,7 @@ class ProbingDialogue:
 
     def _choices(self) -> str:
         if not self.game.classes:
-            return " to ".join(f"{end:.6g}" for end in self.game.label_range)
+            return " to ".join(quantity(end, 6) for end in self.game.label_range)
         named = [f"{self._classes.number(i)} {name}" for i, name in enumerate(self.game.classes)]
         return shorten(" / ".join(name.strip() for name in named), 200)
 

@@ -32,7 +32,7 @@ def frontier_figure(document: Document) -> Figure:
     draw(document["frontier"], "price", "Best tests for the money", "o-", COLOURS[0])
     draw([document["buy_all"]], "price", "Buy everything", "s", COLOURS[9])
     names = label(", ".join(document["buy"]) or "buy nothing", 45)
-    draw([document], "price", f"Advised: {names}", "*", COLOURS[1])
+    draw([document], "spent_per_case", f"Advised: {names}", "*", COLOURS[1])
     if "branches" in document["sequential"]["tree"]:
         draw([document["sequential"]], "spent_per_case", "One at a time", "D", COLOURS[2])
     if document["budget"] is not None and document["budget"] < document["buy_all"]["price"]:

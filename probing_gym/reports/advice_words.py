@@ -68,8 +68,14 @@ class Words:
             if not same:
                 sentences.append(self._compared(document[key]["saving"], rival))
         if document["sequential"]["saves_more"]:
-            cost = document["sequential"]["cost_per_case"]["mean"]
-            sentences.append(f"Ordering tests one at a time does better still: {self.money(cost)}.")
+            less = self.money(document["sequential"]["cost_per_case"]["mean"])
+            sentences.append(f"Ordering tests one at a time does better still: {less}.")
+        own = next(point for point in document["frontier"] if point["buy"] == document["buy"])
+        if own["cost_per_case"]["mean"] > cost["high"]:
+            sentences.append(
+                "Take care: those figures come from splits that spent more. At the advised price, "
+                f"a case cost {self.money(own['cost_per_case']['mean'])}."
+            )
         if close := self._close_calls():
             sentences.append(
                 f"The advice on {together(close)} is a close call: without some of the rows, it "

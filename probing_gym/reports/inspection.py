@@ -13,7 +13,7 @@ from probing_gym.tasks.tables.columns import type_of
 from probing_gym.tasks.tables.grid import count
 from probing_gym.tasks.tables.priced import Priced
 from probing_gym.tasks.tables.table import Table
-from probing_gym.text import printable
+from probing_gym.text import printable, quantity
 
 VERSION = 1
 
@@ -125,4 +125,5 @@ def _contents(column: dict[str, Any], most: int) -> str:
     if column["type"] == "date":
         return f"{column['min']} to {column['max']}"
     unit = f" ({column['unit']})" if column["unit"] else ""
-    return f"{column['min']:.7g} to {column['max']:.7g}, mean {column['mean']:.6g}{unit}"
+    span = f"{quantity(column['min'], 7)} to {quantity(column['max'], 7)}"
+    return f"{span}, mean {quantity(column['mean'], 6)}{unit}"

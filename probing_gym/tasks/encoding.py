@@ -23,6 +23,8 @@ class Column:
     values: Floats
     categories: tuple[str, ...] = ()
     unit: str = ""
+    is_date: bool = False
+    """A date is a number of days since 1970."""
 
     @property
     def width(self) -> int:
@@ -98,6 +100,7 @@ def encode(columns: Sequence[Column]) -> tuple[Values, Features]:
                 centre=centre,
                 scale=scale,
                 unit=column.unit,
+                is_date=column.is_date,
             )
         )
         first += column.width

@@ -9,10 +9,12 @@ import numpy as np
 
 from probing_gym.errors import InputError, amount, unknown
 from probing_gym.tasks.arrays import Array, Floats, Mask, frozen
+from probing_gym.text import quantity
 
 FeatureRef = int | str
 """A feature's index or its name."""
 Prices = float | Sequence[float] | Array | Mapping[str, float]
+TRUTH_TYPES = ({bool}, {np.bool_}, {bool, np.bool_})
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Feature:
     scale: float = 1.0
     """A number's value in its own `unit` is ``centre + scale * column``."""
     unit: str = ""
+    is_date: bool = False
+    """Whether the number counts days since 1970."""
 
     def describe(self, values: Array) -> str:
         """This feature's result as a person reads it, given the values of all columns."""
@@ -37,10 +41,11 @@ class Feature:
         if self.categories:
             return self.categories[int(own[0] > 0) if len(own) == 1 else int(own.argmax())]
         raw = [self.centre + self.scale * float(value) for value in own]
+        if self.is_date:  # Ten minutes keep float32 noise from turning midnight into the eve.
+            return str(np.datetime64(int(np.floor(raw[0] + 1 / 144)), "D"))
         if self.centre:  # Rounding hides the float32 noise that centring leaves on a 0.
             raw = [round(value, 5 - int(np.floor(np.log10(self.scale)))) + 0.0 for value in raw]
-        shown = [f"{value:.5g}" if abs(value) < 99_999 else f"{value:,.0f}" for value in raw]
-        return " ".join([*shown, self.unit]).strip()
+        return " ".join([*map(quantity, raw), self.unit]).strip()
 
 
 @dataclass(frozen=True)
@@ -111,6 +116,8 @@ class Features:
 
     def mask(self, features: Iterable[FeatureRef] | Mask) -> Mask:
         """A new mask of the given indices or names. A mask of truth values is copied."""
+        if isinstance(features, list | tuple) and {*map(type, features)} in TRUTH_TYPES:
+            features = np.array(features)
         if isinstance(features, np.ndarray) and features.dtype == bool:
             if features.shape != (len(self),):
                 raise InputError(
@@ -120,8 +127,14 @@ class Features:
         if isinstance(features, str) or not hasattr(features, "__iter__"):
             raise InputError(f"Expected a list of features, such as [{features!r}].")
         mask = np.zeros(len(self._items), dtype=bool)
-        for feature in features:
-            mask[self.index(feature)] = True
+        indices = [self.index(feature) for feature in features]
+        if len(indices) == len(mask) > len(set(indices)) and max(indices) <= 1:
+            raise InputError(
+                f"{indices} looks like a mask, but numbers are indices. Give True and False, or "
+                "name each feature once."
+            )
+        for index in indices:
+            mask[index] = True
         return mask
 
     def columns(self, mask: Mask) -> Mask:

@@ -72,6 +72,21 @@ def test_advice_that_most_splits_reverse_is_called_close(ward):
     assert "The advice on swab and shoe is a close call" in Words(document).summary()[-1]
 
 
+def test_a_figure_that_the_advised_price_did_not_reach_is_flagged(ward):
+    document = copy.deepcopy(ward[2])
+    assert "Take care" not in " ".join(Words(document).summary())
+    document["cost_per_case"] = {"mean": 2, "low": 1, "high": 3}
+    assert "Take care" in " ".join(Words(document).summary())
+
+
+def test_a_predicted_number_is_written_in_full(run, tmp_path):
+    pd.DataFrame(
+        {"a": [1, 2] * 50, "b": np.arange(100) ** 2 % 97, "y": [272_280, 272_380] * 50}
+    ).to_csv(file := tmp_path / "cases.csv", index=False)
+    run("advise", file, *FLAGS[:6], "--kind", "regression", "--save", tmp_path / "policy.json")
+    assert "y is 272,280" in run("apply", tmp_path / "policy.json", stdin="1\n").stdout
+
+
 def test_the_same_table_saved_another_way_gets_the_same_advice(cases, run, tmp_path):
     other = tmp_path / "other.txt"
     pd.read_csv(cases).to_csv(other, sep=";", decimal=",", encoding="utf-16", index=False)

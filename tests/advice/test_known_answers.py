@@ -165,3 +165,17 @@ def test_heart_is_within_15_percent_of_the_best_subset(error_cost, best):
     assert advice.outcomes["panel"].cost.mean <= 1.15 * best
     assert advice.outcomes["nothing"].cost.mean == pytest.approx(error_cost * 137 / 297)
     assert advice.outcomes["all"].spent.mean() == pytest.approx(323.97)
+
+
+def test_a_numeric_code_is_fitted_at_each_of_its_values(rng, pose):
+    """Most rows share one code, so the quartiles alone would leave the others on a line."""
+    which = rng.choice(4, ROWS, p=[0.1, 0.1, 0.7, 0.1])
+    codes, levels = np.array([10_115, 20_095, 50_667, 80_331]), np.array([0.0, 9, -4, 3])
+    columns = {"zip": codes[which], "y": levels[which] + rng.normal(size=ROWS)}
+    assert advise(pose(columns, 1)).outcomes["panel"].errors.mean() == pytest.approx(1, abs=0.15)
+
+
+def test_no_point_of_the_frontier_spends_more_than_its_price():
+    advice = advise(Problem.of(named_prices(*named_table("heart", 0), {}), 3_000))
+    assert len(set(advice.chosen)) > 1
+    assert all(own.spent.max() <= advice.problem.tariff(tests) for tests, own in advice.frontier)

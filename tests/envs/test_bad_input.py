@@ -145,7 +145,7 @@ def test_a_malformed_action_changes_nothing(env_id, task, action_format):
     [
         (FREE, "clinic", {"buy": ["troponine"]}, "Did you mean 'troponin'"),
         (FREE, "clinic", {"buy": [-1]}, "no feature -1"),
-        (FREE, "clinic", {"buy": [True]}, "no feature True"),
+        (FREE, "clinic", {"buy": [True]}, "7 truth values"),
         (FREE, "clinic", {"buy": np.ones(3, bool)}, "7 truth values"),
         (FREE, "clinic", {"prediction": 2}, "from 0 to 1"),
         (FREE, "clinic", {"prediction": "il"}, "Did you mean 'ill'"),
@@ -179,3 +179,13 @@ def test_a_loss_function_that_fails_leaves_the_round_open(env_id):
     with pytest.raises(InputError, match="returned nan"):
         predict(0.0625)
     assert predict(0.5)[4] == {"loss": 0.5, "feature_cost": 2, "label_cost": 0}
+
+
+def test_a_list_of_truth_values_is_a_mask_and_one_of_bits_is_refused():
+    game = gym.make(FREE).unwrapped.game
+    assert game.cost([True, False, True, False, False]) == pytest.approx(0.02 + 0.01)
+    for bits in ([1, 0, 1, 0, 0], np.zeros(5, dtype=int)):
+        with pytest.raises(ValueError, match="looks like a mask"):
+            game.encode(buy=bits)
+    with pytest.raises(ValueError, match="5 truth values"):
+        game.encode(buy=[True, False])

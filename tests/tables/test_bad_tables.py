@@ -35,6 +35,7 @@ REFUSED = {
     "two decimal marks": ("a;y\n1,5;0\n2,5;1\n3.5;1\n", ["line 4", "one way"]),
     "thousands or decimals": ("a;y\n1,250;0\n2,500;1\n", ["'1,250'", "--decimal"]),
     "points or thousands": ("a;y\n1.250;0\n980;1\n", ["'1.250'", "--decimal"]),
+    "points among whole numbers": ("a,y\n1.250,0\n980,1\n", ["'1.250'", "--decimal"]),
     "day or month": ("a,y\n01/02/2024,0\n03/04/2024,1\n", ["line 2", "--date-order"]),
     "no such day": ("a,y\n" + "".join(f"2023-02-{d},{d % 2}\n" for d in range(10, 30)), ["-29"]),
     "binary": (bytes(range(256)) * 9, ["not"]),

@@ -149,10 +149,13 @@ def test_rows_that_chance_makes_equal_are_not_copies():
     assert len(set(rows_together([Column("coin", own) for own in coins], None))) == 200
 
 
-def test_a_commands_task_is_a_name_or_a_file(tmp_path):
+def test_a_commands_task_is_a_name_or_a_file(tmp_path, capsys):
     CASES.to_csv(file := str(tmp_path / "cases.csv"), index=False)
-    assert resolve_task("heart", {}) == "heart"
-    assert resolve_task(file, {"target": "y", "prices": "2"}).features.prices.tolist() == [2] * 3
+    assert resolve_task("heart", {}, ()) == "heart"
+    for settings in ([], ["error_cost"]):
+        task = resolve_task(file, {"target": "y", "prices": "2"}, settings)
+        assert task.features.prices.tolist() == [2] * 3
+        assert ("--set error_cost=" in capsys.readouterr().err) == (not settings)
     for name, flags, cause in [
         (file, {}, "--target"),
         (file, {"target": "y"}, "--prices"),
@@ -160,4 +163,19 @@ def test_a_commands_task_is_a_name_or_a_file(tmp_path):
         ("nowhere.csv", {}, "no file"),
     ]:
         with pytest.raises(InputError, match=cause):
-            resolve_task(name, flags)
+            resolve_task(name, flags, ())
+
+
+def test_a_date_is_shown_as_a_date_and_a_large_number_in_full():
+    days = ["1969-12-31", "2024-01-06", "2024-02-29", "2031-07-01"]
+    frame = pd.DataFrame({"day": days, "income": [272_280, 5, 7, 5], "y": [0, 1, 0, 1]})
+    task = Task.from_table(frame, target="y", prices=1, order="given", types={"day": "date"})
+    env = gym.make("FreeLabelProbing-v0", task=task)
+    game, shown = env.unwrapped.game, []
+    env.reset(seed=0)
+    for _ in days:
+        values = game.decode(env.step(game.encode(buy=["day", "income"]))[0]).values
+        shown.append([game.features[name].describe(values) for name in ("day", "income")])
+        env.step(game.encode(prediction=0))
+    assert [day for day, _ in shown] == days
+    assert shown[0][1] == "272,280"

@@ -115,7 +115,7 @@ def _column_sets(game: ProbingGame, largest: int) -> Iterator[tuple[int, ...]]:
         smaller, sets = sets, []
         for columns in smaller:
             owners = features.owner[list(columns)]
-            held = features.mask(owners[owners >= 0])
+            held = features.mask(np.unique(owners[owners >= 0]))
             within_reach = features.columns(held | game.limits.addable(held))
             within_reach[: columns[-1] + 1 if columns else 0] = False
             for column in np.flatnonzero(within_reach).tolist():

@@ -9,6 +9,7 @@ from probing_gym.tasks.arrays import Mask
 from probing_gym.tasks.encoding import Column
 from probing_gym.tasks.tables import cells
 from probing_gym.tasks.tables.table import Table
+from probing_gym.text import quantity
 
 SENTINELS = (-99999, -9999, -999, -99, -9, -1, 99, 999, 9999, 99999)
 LEAK = 0.03
@@ -74,8 +75,8 @@ def _check_column(
             if end in SENTINELS and np.abs(rest - end).min() > 0.9 * np.ptp(rest):
                 yield (
                     "code for a blank",
-                    f"holds {end:g}, far from its other values. If that stands for a blank, "
-                    f"pass --missing={end:g}.",
+                    f"holds {end:.15g}, far from its other values. If that stands for a blank, "
+                    f"pass --missing={end:.15g}.",
                 )
     if words := [name for name in column.categories if cells.key(name) in cells.NO_NUMBER]:
         yield (
@@ -131,8 +132,8 @@ def _contrast(blank: Mask, target: Column) -> str:
     inside, outside = target.values[blank], target.values[~blank]
     if not target.categories:
         return (
-            f"its mean is {inside.mean():.4g} in the {len(inside):,} blank rows and "
-            f"{outside.mean():.4g} in the rest"
+            f"its mean is {quantity(inside.mean(), 4)} in the {len(inside):,} blank rows and "
+            f"{quantity(outside.mean(), 4)} in the rest"
         )
     labels = range(len(target.categories))
     label = max(labels, key=lambda k: (inside == k).mean() - (outside == k).mean())

@@ -24,16 +24,14 @@ CONVENTIONS = {"number": (".", ","), "date": ("dmy", "mdy")}
 
 @dataclass(frozen=True, eq=False)
 class ReadColumn(Column):
-    """A column, and how it was written. A date is a number of days since 1970."""
+    """A column, and how it was written."""
 
-    is_date: bool = False
     convention: str = ""
     """The decimal mark or the order of day and month, where the file shows one."""
 
 
 def type_of(column: Column) -> str:
-    is_date = isinstance(column, ReadColumn) and column.is_date
-    return "category" if column.categories else "date" if is_date else "number"
+    return "category" if column.categories else "date" if column.is_date else "number"
 
 
 class Written:
@@ -167,11 +165,14 @@ class Written:
                 unclear, "could be day first or month first. Pass --date-order dmy or mdy."
             )
         example = cells.text(self.distinct[int(unclear.argmax())])
-        if "," in example or elsewhere or self.sheet.format.get("separator") == "semicolon":
+        has_whole_numbers = (readings[:, 0] == readings[:, 1]).any()  # As in 980 and 1.250.
+        continental = "," in example or self.sheet.format.get("separator") == "semicolon"
+        if has_whole_numbers or continental or elsewhere:
             raise self.error(
                 unclear,
-                "could have a decimal mark or a thousands separator. Pass --decimal . or "
-                "--decimal , to name the decimal mark.",
+                "could have a decimal mark or a thousands separator. Take out any thousands "
+                "separators, or name the decimal mark of all your files with --decimal . or "
+                "--decimal ,",
             )
         self.sheet.notes.append(
             f"In {self.name!r}, {example!r} was read with a decimal point. If the point "
