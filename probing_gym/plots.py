@@ -50,6 +50,8 @@ def purchases(result: Played, *, game: Game | None = None) -> Figure:
         result: one `Result`, environment or `Ledger`.
         game: gives a ledger's features their names.
     """
+    if isinstance(result, list | tuple | Mapping):
+        raise InputError("purchases draws one agent. Call it once for each result.")
     name = result.agent if isinstance(result, Result) else ""
     return result_figures.purchases_figure(_series(result, name, game))
 

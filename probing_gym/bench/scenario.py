@@ -101,6 +101,8 @@ def prepare(scenario: Scenario, seed: int) -> Stage:
     given = {**preset, **scenario.options}
     given = {name: value for name, value in given.items() if value is not None}
     given.pop("render_mode", None)
+    if "max_episode_steps" in given:
+        raise InputError("max_episode_steps counts steps, not rounds. Give a horizon instead.")
     env = Recipe(spec, given).make()
     task, game = env.task, env.game
     _check_track(track, env)

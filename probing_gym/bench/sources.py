@@ -9,7 +9,11 @@ import itertools
 import os
 import platform
 import sys
+import uuid
+import warnings
 from pathlib import Path
+
+from probing_gym.bench.staleness import edited_since_import
 
 DISTRIBUTIONS = {"sklearn": "scikit-learn"}
 LARGE = ("gymnasium", "numpy", "pandas", "scipy", "sklearn", "stable_baselines3", "torch")
@@ -73,6 +77,13 @@ def source_digests(module: str) -> dict[str, str]:
             continue
         source = _text(path)
         found[name] = hashlib.sha256(source).hexdigest()
+        if edited_since_import(name, path, found[name]):
+            warnings.warn(
+                f"{path} has changed since it was imported, so these runs match no stored ones. "
+                "Reload the module, or restart Python.",
+                stacklevel=1,
+            )
+            found[name] = uuid.uuid4().hex
         if path.suffix == ".py":
             inside = name if path.stem == "__init__" else name.rpartition(".")[0]
             waiting += _imports(source, inside)

@@ -53,8 +53,8 @@ class Store:
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder)
         self._runs = self.folder / "runs"
-        self.damaged: list[Path] = []
-        """The files met so far that could not be read."""
+        self.damaged: dict[Path, str] = {}
+        """The files met so far that could not be read, and why."""
 
     def open(self) -> None:
         """Make sure that results can be kept, before any time goes into them."""
@@ -119,9 +119,9 @@ class Store:
             return _record(json.loads(path.read_text(encoding="utf-8")), path)
         except InputError:
             raise
-        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-            if path not in self.damaged:
-                self.damaged.append(path)
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+            self.damaged[path] = cause.rstrip(".")[:200]
             return None
 
 

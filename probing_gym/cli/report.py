@@ -15,7 +15,7 @@ from probing_gym.reports.exports import EXPORTS
 from probing_gym.reports.results import document, page, print_results
 
 FORMATS = ("html", *EXPORTS)
-SUFFIXES = {".csv": "csv", ".md": "markdown", ".tex": "latex"}
+SUFFIXES = {".html": "html", ".htm": "html", ".csv": "csv", ".md": "markdown", ".tex": "latex"}
 
 
 @click.command("report")
@@ -38,11 +38,19 @@ def command(
     if folder and out:
         raise InputError("--out names the results, as FOLDER does. Name a file with --output.")
     store = Store(folder or out or DEFAULT_FOLDER)
-    form = one_of("format", form or SUFFIXES.get(output.suffix if output else "", "html"), FORMATS)
+    suffix = output.suffix.lower() if output else ".html"
+    if form is None and suffix not in SUFFIXES:
+        raise InputError(
+            f"{output} names no format. End it in {', '.join(SUFFIXES)}, or give --format."
+        )
+    form = one_of("format", form or SUFFIXES[suffix], FORMATS)
     if as_json and form != "html" and not output:
         raise InputError(f"--json and --format {form} would both be printed. Give --output FILE.")
     found = boards(in_order(store.results()))
-    notes = [f"Left out {path}: it cannot be read as a run." for path in store.damaged]
+    notes = [
+        f"Left out {path}: it cannot be read as a run ({cause}). Its command will play it again."
+        for path, cause in store.damaged.items()
+    ]
     for note in notes:
         terminal.say(note, style="yellow", stderr=True)
     if form == "html":

@@ -118,7 +118,7 @@ def check_options(options: Mapping[str, Any]) -> None:
     for name in options:
         if name in own:
             raise InputError(f"{name} is not an option here. Give {own[name]} (--{own[name]}).")
-        if name in ("action_format", "render_mode", "env_id"):
+        if name in ("action_format", "render_mode", "env_id", "max_episode_steps"):
             raise InputError(f"{name} does not apply to a game by hand. Leave it out.")
 
 

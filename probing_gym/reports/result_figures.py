@@ -66,6 +66,7 @@ def regret_figure(
         if len(runs) > 1:
             axes.fill_between(rounds, low, high, color=style[one.name]["color"], alpha=0.15, lw=0)
     sizes = np.abs(list(ends.values()))
+    sizes = sizes[sizes >= 1e-9 * sizes.max()]  # A regret of 0 shows as well on a linear axis.
     words = _in("regret so far", series[0].currency)
     if log and sizes.max() > WIDE_RANGE * sizes.min():
         linear = 10 ** np.ceil(np.log10(max(sizes.min(), sizes.max() / 1e4)))
@@ -152,10 +153,12 @@ def sweep_figure(sweep: Sweep, style: Styles) -> Figure:
         x, mean, _, high = np.array(points[name]).T
         reach = np.nan_to_num(high - mean)
         lines[name] = axes.errorbar(x, mean, reach, marker="o", ms=4, capsize=3, **style[name])
+    spread = np.array(places, dtype=np.float64)
     if numeric and places[0] > 0 and places[-1] >= 10 * places[0]:
+        spread = np.log(spread)
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
-    if len(places) <= 10 or not numeric:
+    if not numeric or (np.diff(spread) >= np.ptp(spread) / 16).all():  # Room for every label.
         axes.set_xticks(places, [label(shown(value), 16) for value in sweep.values])
     axes.set_xlabel(label(sweep.option))
     axes.set_ylabel(_in("cost per round", sweep.boards[0].setting.currency))

@@ -159,7 +159,8 @@ def _about(board: Board) -> str:
     if setting.track == "meta":
         rounds = f"{counted(setting.episodes, 'unseen task')} of {rounds}"
     elif setting.track == "deploy" and played:
-        rounds = counted(played[0].rounds, "held-out round")
+        fewest, most = min(run.rounds for run in played), max(run.rounds for run in played)
+        rounds = f"{fewest:,} to " * (fewest < most) + counted(most, "held-out round")
     task = f" on {with_options(setting.task, setting.options)}" if setting.name else ""
     money = f", costs in {setting.currency}" if setting.currency else ""
     facts = f"{setting.env_id}{task}, {setting.track} track, {counted(runs, 'run')} of {rounds}"
@@ -176,8 +177,8 @@ def _notes(board: Board) -> list[str]:
     if any(run.approximate for result in results for run in result.runs):
         notes.append("Regret is approximate: its comparator was found by a search.")
     for result in results:
-        for reason in dict.fromkeys(result.failures.values()):
-            count = sum(other == reason for other in result.failures.values())
+        if reasons := list(dict.fromkeys(result.failures.values())):
             total = counted(len(result.failures) + len(result.runs), "run")
-            notes.append(f"{result.agent} failed {count} of {total}. {reason[:400]}")
+            causes = " Also: ".join(reason[:400] for reason in reasons[:3])
+            notes.append(f"{result.agent} failed {len(result.failures)} of {total}. {causes}")
     return notes

@@ -267,3 +267,8 @@ def test_a_sweep_has_a_row_for_each_run_and_a_failure_stays_in_its_own():
     assert list(good.price_scale) == [1, 1, 4, 4]
     assert list(good.cost_per_round) == [0.75, 0.75, 1.125, 1.125]
     assert frame[frame.agent == "Raises"].cost_per_round.isna().sum() == 4
+
+
+def test_a_step_limit_is_refused_and_not_ignored():
+    with pytest.raises(InputError, match="Give a horizon"):
+        evaluate("random", max_episode_steps=5)

@@ -151,3 +151,20 @@ def test_plots_refuse_what_they_cannot_draw():
             plots.regret(given_)
     with pytest.raises(InputError, match="5 features, and the ledger 2"):
         plots.purchases(played().unwrapped.ledger, game=fresh.unwrapped.game)
+
+
+def test_failures_with_different_causes_are_counted_together():
+    broken = replace(BASE, runs=(), failures={0: "Played 7.", 1: "Played 8."})
+    assert "failed 2 of 2 runs. Played 7. Also: Played 8." in page(boards([broken]), [])
+
+
+def test_a_regret_of_zero_forces_no_logarithmic_axis():
+    run = BASE.runs[0]
+    level = replace(run, curves=replace(run.curves, regret=0 * run.curves.regret))
+    results = {"level": replace(BASE, runs=(level, level)), "other": BASE}
+    assert plots.regret(results, log=True).axes[0].get_yscale() == "linear"
+
+
+def test_purchases_takes_one_result():
+    with pytest.raises(InputError, match="one agent"):
+        plots.purchases([BASE, BASE])

@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import signal
@@ -189,6 +190,33 @@ def test_a_damaged_file_is_named_and_its_run_is_played_again(invoke, tmp_path, d
     again = invoke(line)
     assert "Played 1 run " in again.stderr
     assert json.loads(again.stdout) == whole
+
+
+@pytest.mark.parametrize("scored_before", [False, True])
+def test_code_edited_after_its_import_is_not_stored_as_the_new_code(
+    scored_before, mine, monkeypatch, tmp_path
+):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", scored_before)
+    name = f"edited_{scored_before}"
+    file = mine.rename(tmp_path / f"{name}.py")
+    module = importlib.import_module(name)
+    if scored_before:
+        enter(module.Fixed).code()
+    file.write_text(file.read_text() + "\nEDITED = True\n")
+    with pytest.warns(UserWarning, match="has changed since it was imported"):
+        stale = enter(module.Fixed).code()
+    importlib.reload(module)
+    assert stale != enter(module.Fixed).code() == enter(module.Fixed).code()
+
+
+def test_report_names_a_files_fault_and_refuses_an_unknown_format(invoke, tmp_path):
+    invoke("run --agent random --horizon 5 --seeds 2")
+    path = min((tmp_path / "results/runs").iterdir())
+    path.write_text(path.read_text().replace('"setting"', '"settings"'))
+    assert "it has no 'setting'" in " ".join(invoke("report").stderr.split())
+    assert "names no format" in invoke("report --output table.xlsx").stderr
+    assert not (tmp_path / "table.xlsx").exists()
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no such signals.")

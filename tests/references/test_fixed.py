@@ -69,3 +69,10 @@ def test_random_buys_each_feature_half_the_time():
 def test_too_many_columns_are_refused_before_the_run():
     game = gym.make(FREE, task="wide-linear", task_options={"n_features": 1_001}).unwrapped.game
     assert "at most 1,000 columns" in BuyAll.check(game)
+
+
+def test_weights_beyond_the_linear_games_reach_are_no_worse_than_none():
+    values = np.random.default_rng(0).uniform(-1, 1, (1_000, 2))
+    columns = np.column_stack([values + 10, np.ones(1_000)])
+    task = Task.from_arrays(columns, values @ [0.6, -0.35], prices=0)
+    assert play(BuyAll, LINEAR, task=task).loss < play(BuyNothing, LINEAR, task=task).loss

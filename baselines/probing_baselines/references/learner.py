@@ -83,11 +83,17 @@ class Learner:
         """The linear game's weights for the features in `mask`."""
         codec, features = self.game.codec, self.game.features
         assert isinstance(codec, WeightsCodec)
-        weights = codec.centre
-        if self.model:
-            fit = self.model.fit(mask | features.context)
-            weights = fit.weights[:, 0] + fit.intercept * features.constant
-        return weights.clip(codec.centre - codec.reach, codec.centre + codec.reach)
+        if not self.model:
+            return codec.centre
+        fit = self.model.fit(mask | features.context)
+        wanted = fit.weights[:, 0] + fit.intercept * features.constant
+        low, high = codec.centre - codec.reach, codec.centre + codec.reach
+        # Weights cancel one another, so if one is out of reach, all shrink towards the mean label.
+        plain = (self.model.target_mean * features.constant).clip(low, high)
+        step, room = wanted - plain, wanted.clip(low, high) - plain
+        share = np.divide(room, step, out=np.ones_like(step), where=step != 0).min()
+        weights: Floats = (plain + share * step).clip(low, high)
+        return weights
 
     def label_pays(self, now: int, mask: Mask) -> bool:
         """Whether a label is worth its price in round `now`, to one who predicts from `mask`.
