@@ -3,6 +3,8 @@ site_description: Gymnasium environments in which information has a price.
 theme:
   name: readthedocs
   highlightjs: false
+extra_css:
+  - site.css
 exclude_docs: "*.py"
 validation:
   omitted_files: warn

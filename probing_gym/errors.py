@@ -72,6 +72,7 @@ def require(extra: str, what: str, *modules: str) -> None:
         raise MissingExtraError(
             f"{what} needs the {extra!r} extra. In your clone of probing-gym, run: "
             f'{sys.executable} -m pip install -c constraints.txt ".[{extra}]"'
+            f" (without a clone, install again with [{extra}] after the zip's or wheel's name)"
         )
 
 

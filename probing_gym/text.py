@@ -37,7 +37,13 @@ def quantity(value: float, digits: int = 5) -> str:
 
 
 def money(value: float, currency: str = "") -> str:
-    """An amount, in cents if it has a currency."""
-    if not currency:
-        return number(value)
-    return f"{'-' * (round(value, 2) < 0)}{currency}{abs(value):,.2f}"
+    """An amount in cents, or to three digits where cents would be too coarse."""
+    size = round(abs(value), 12)  # What a sum's rounding leaves over is no amount.
+    in_cents = size >= 1 or math.isclose(size, round(size, 2), rel_tol=1e-6)
+    digits = f"{size:,.2f}" if in_cents and math.isfinite(size) else number(size)
+    return f"{'-' * (value < 0 < size)}{currency}{' ' * currency[-1:].isalpha()}{digits}"
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 row", or "1,200 rows"."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"

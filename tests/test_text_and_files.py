@@ -15,10 +15,11 @@ def test_numbers_keep_three_digits(value, text):
     assert number(value) == text
 
 
-def test_money_is_in_cents_and_has_no_negative_zero():
-    assert [money(value, "$") for value in (1_234.5, -2, -0.001)] == [
+def test_money_is_in_cents_where_they_show_it_and_has_no_negative_zero():
+    assert [money(value, "$") for value in (1_234.5, -2, 0.004, 0.3 - (0.1 + 0.2))] == [
         "$1,234.50",
         "-$2.00",
+        "$0.00400",
         "$0.00",
     ]
 

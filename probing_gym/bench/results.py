@@ -11,6 +11,7 @@ from probing_gym.bench.statistics import Interval, interval, paired_difference
 from probing_gym.errors import InputError
 from probing_gym.scoring import Ledger
 from probing_gym.tasks.arrays import Floats
+from probing_gym.text import counted
 
 POINTS = 100
 """A run keeps its curves at this many evenly spaced rounds."""
@@ -201,10 +202,6 @@ def with_options(name: str, options: Mapping[str, Any]) -> str:
 def shown(value: Any) -> str:
     """An option's value as it would be typed."""
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _mean(values: list[float]) -> float:

@@ -14,12 +14,11 @@ from probing_gym.cli.common import json_option, print_json, seed_option
 from probing_gym.cli.table_options import FILE_FLAGS, FLAGS, table_flags
 from probing_gym.errors import InputError
 from probing_gym.files import write_whole
-from probing_gym.reports.advice_words import amount, together
+from probing_gym.reports.advice_words import together
 from probing_gym.reports.terminal import say
 from probing_gym.tasks.tables import cells
-from probing_gym.tasks.tables.grid import count
 from probing_gym.tasks.tables.options import Reading
-from probing_gym.text import printable, quantity
+from probing_gym.text import counted, money, printable, quantity
 
 VERSION = 1
 
@@ -108,7 +107,7 @@ def _print_decision(policy: Policy, case: Case) -> None:
     else:
         shown = f"{quantity(decision)} {policy._stakes.unit}".strip()
         say(f"Decision: {policy.target} is {shown}", "bold")
-    say(f"Spent {amount(case.spent, policy._currency)} on {together(case.bought) or 'no tests'}.")
+    say(f"Spent {money(case.spent, policy._currency)} on {together(case.bought) or 'no tests'}.")
     for note in case.notes:
         say(f"Note: {note}", "yellow")
 
@@ -124,11 +123,11 @@ def _report(policy: Policy, filled: Filled, out: Path | None, as_json: bool) -> 
         return
     if out is None:
         click.echo(as_csv(filled), nl=False)
-    words = f"{count(len(cases), 'case')}, at {amount(spent, policy._currency)} each in tests"
+    words = f"{counted(len(cases), 'case')}, at {money(spent, policy._currency)} each in tests"
     if filled.cost_per_case is not None:
-        words += f" and {amount(filled.cost_per_case, policy._currency)} with mistakes"
+        words += f" and {money(filled.cost_per_case, policy._currency)} with mistakes"
     remarks = [f"{words}.", *(f"Note: {note}" for note in filled.notes)]
     if waiting := Counter(case["status"] for case in cases)["provisional"]:
-        remarks.append(f"Provisional: {count(waiting, 'case')}. next_tests says what to order.")
+        remarks.append(f"Provisional: {counted(waiting, 'case')}. next_tests says what to order.")
     for remark in [*remarks, *([f"Wrote {out}."] if out else [])]:
         say(remark, stderr=out is None)

@@ -25,7 +25,7 @@ from probing_gym.reports.terminal import say
 @click.option(
     "--pool", "pooling", is_flag=True, help="Rank the result lines in FILES (- is input)."
 )
-@click.argument("files", nargs=-1, type=click.File("rb"))
+@click.argument("files", nargs=-1, type=click.Path(allow_dash=True))
 @seed_option
 @set_option
 @json_option
@@ -36,7 +36,7 @@ def command(
     rounds: int,
     name: str,
     pooling: bool,
-    files: tuple[BinaryIO, ...],
+    files: tuple[str, ...],
     seed: int,
     settings: dict[str, Any],
     as_json: bool,
@@ -48,9 +48,14 @@ def command(
     paste the lines into a file, and rank them with: probing-gym play --pool FILE
     """
     if pooling != bool(files):
-        raise InputError("To rank result lines, give --pool FILE. To play a file, --task FILE.")
+        raise InputError(
+            "To rank result lines, give --pool FILE. To play a file, give --task FILE. Put a name "
+            "with spaces in quotes."
+        )
     if pooling:
-        _pool(files, as_json)
+        with contextlib.ExitStack() as stack:
+            opened: list[Any] = [stack.enter_context(click.open_file(f, "rb")) for f in files]
+            _pool(tuple(opened), as_json)
         return
     check_options(settings)
     if isinstance(sys.stdin, io.TextIOWrapper):

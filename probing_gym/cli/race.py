@@ -10,7 +10,7 @@ import click
 
 from probing_gym.bench.plan import Order, Plan
 from probing_gym.bench.ranking import boards
-from probing_gym.bench.results import Result, Run, counted
+from probing_gym.bench.results import Result, Run
 from probing_gym.bench.runner import Crew, execute
 from probing_gym.bench.store import Store
 from probing_gym.bench.workers import Failure
@@ -19,7 +19,7 @@ from probing_gym.cli.common import print_json
 from probing_gym.files import write_whole
 from probing_gym.reports import terminal
 from probing_gym.reports.results import document, page, print_results
-from probing_gym.text import printable
+from probing_gym.text import counted, printable
 
 MOST_BARS = 15
 FAILED, INTERRUPTED = 1, 130

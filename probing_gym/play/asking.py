@@ -4,7 +4,7 @@ import math
 import re
 import sys
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from probing_gym.envs.rendering.words import shorten
@@ -50,7 +50,7 @@ def ask(prompt: str, read: Callable[[str], Answer], explain: Callable[[], None])
     while True:
         try:
             typed = input(_showable(f"{prompt}: ")).strip()
-        except (EOFError, NotImplementedError):  # The second: a notebook run with no keyboard.
+        except (EOFError, RuntimeError):  # The second: no input at all, or no notebook keyboard.
             raise Stop from None
         if typed.lower() in ("quit", "exit"):
             raise Stop
@@ -66,11 +66,19 @@ def ask(prompt: str, read: Callable[[str], Answer], explain: Callable[[], None])
 class Menu:
     """Things to choose by name, by the start of a name, or by number from 0."""
 
-    def __init__(self, kind: str, names: Sequence[str], numbered: bool = True) -> None:
+    def __init__(
+        self,
+        kind: str,
+        names: Sequence[str],
+        numbered: bool = True,
+        glossary: Mapping[str, str] | None = None,
+    ) -> None:
         self.kind, self.names = kind, list(names)
         # Where names are numbers, a second numbering would make an answer ambiguous.
         self.numbered = numbered and not any(name.isdecimal() for name in names)
         self._folded = [name.casefold() for name in names]
+        # What a short name stands for may be typed too, from any of its words on.
+        self._meanings = [f" {(glossary or {}).get(name, '')}".casefold() for name in names]
 
     def number(self, index: int) -> str:
         return str(index) if self.numbered else ""
@@ -91,7 +99,7 @@ class Menu:
         folded = typed.casefold()
         found = [index for index, name in enumerate(self._folded) if name == folded]
         if not found and not typed.isdecimal():
-            found = [index for index, name in enumerate(self._folded) if name.startswith(folded)]
+            found = self.starting(typed)
         if not found:
             raise unknown(self.kind, shorten(typed, 40), self.names)
         if len(found) > 1:
@@ -107,15 +115,18 @@ class Menu:
         while words:
             # A name may have spaces, so the longest run of words that starts a name goes first.
             length = 1
-            while length < len(words) and self._starts_a_name(" ".join(words[: length + 1])):
+            while length < len(words) and self.starting(" ".join(words[: length + 1])):
                 length += 1
             if words[0] != ",":
                 chosen.append(self.one(" ".join(words[:length])))
             words = words[length:]
         return list(dict.fromkeys(chosen))
 
-    def _starts_a_name(self, typed: str) -> bool:
-        return any(name.startswith(typed.casefold()) for name in self._folded)
+    def starting(self, typed: str) -> list[int]:
+        """The choices that `typed` could be the start of."""
+        folded = typed.casefold()
+        found = [index for index, name in enumerate(self._folded) if name.startswith(folded)]
+        return found or [i for i, meaning in enumerate(self._meanings) if f" {folded}" in meaning]
 
 
 def read_number(typed: str) -> float:

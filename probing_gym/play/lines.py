@@ -10,7 +10,8 @@ from probing_gym.errors import InputError
 VERSION = 1
 LONGEST_NAME = 60
 
-MARK = re.compile(r"probing-gym/(\d{1,9})(?=\s+name=)")
+MARK = re.compile(r"probing-gym/(\d{1,9})(?=name=)", re.IGNORECASE)
+END = re.compile(r"check=[0-9a-f]{4}")
 _NUMBER = r"\d+(?:\.\d+)?(?:e[-+]\d{1,3})?"
 FIELDS = re.compile(
     r"probing-gym/1name=([^=]*)task=([^=]*)seed=(\d+)game=(\w+)rounds=([1-9]\d*)/(\d+)"
@@ -58,17 +59,19 @@ def write_line(entry: Entry) -> str:
 def read_lines(text: str) -> tuple[list[Entry], list[str]]:
     """The result lines anywhere in `text`, and the start of each that was damaged."""
     entries, damaged = [], []
-    for mark in MARK.finditer(text):
-        if int(mark[1]) > VERSION:
+    # A terminal or a mail program may have wrapped a line anywhere, so spaces do not count.
+    before, *parts = MARK.split("".join(text.split()))
+    damaged += _headless(before, own=0)
+    for version, rest in zip(parts[::2], parts[1::2], strict=True):
+        if int(version) > VERSION:
             raise InputError(
-                f"A result line has version {mark[1]}, and this probing-gym reads version "
+                f"A result line has version {version}, and this probing-gym reads version "
                 f"{VERSION}. Upgrade probing-gym."
             )
-        # A terminal or a mail program may have wrapped the line anywhere, so spaces do not count.
-        words = text[mark.start() : mark.start() + 2_000].split()
-        found = FIELDS.match("".join(words))
+        damaged += _headless(rest, own=1)
+        found = FIELDS.match(f"probing-gym/{version}{rest[:2_000]}")
         if found is None or _check(found[0].rpartition("check=")[0]) != found[11]:
-            damaged.append(" ".join(words[:2])[:80])
+            damaged.append(f"probing-gym/{version} {rest[:66].partition('task=')[0]}")
             continue
         name, task, seed, game, rounds, horizon, *bill, baseline, _ = found.groups()
         features, labels, mistakes = map(float, bill)
@@ -76,6 +79,13 @@ def read_lines(text: str) -> tuple[list[Entry], list[str]]:
         who = (unquote_plus(name), unquote_plus(task), int(seed), game, int(rounds), int(horizon))
         entries.append(Entry(*who, features, labels, mistakes, best))
     return entries, damaged
+
+
+def _headless(text: str, own: int) -> list[str]:
+    """What names each line in `text` that has lost its start. The first `own` ends have one."""
+    pieces = END.split(text)[own:-1]
+    names = [re.search(r"(name=[^=]{0,66})task=", piece[-2_000:]) for piece in pieces]
+    return [f"... {found[1] if found else 'check='}" for found in names]
 
 
 def _check(body: str) -> str:

@@ -27,7 +27,7 @@ class ProbingDialogue:
         self.seen = self.game.decode(env.reset()[0])
         self.paid = 0.0
         classes = self.game.classes
-        self._features = Menu(words.feature, self.game.feature_names)
+        self._features = Menu(words.feature, self.game.feature_names, glossary=words.glossary)
         self._classes = Menu(words.prediction, classes, numbered=not "".join(classes).isascii())
         self._moves: dict[int, Any] = {}
         """Each round's prediction or weights, until its label arrives."""
@@ -56,10 +56,15 @@ class ProbingDialogue:
         words = self.words
 
         def read(typed: str) -> Mask | int:
-            is_class = self._classes.has(typed) and not typed.isdecimal()
-            if is_class and not self._features.has(typed):
-                return self._classes.one(typed)
-            return self._read_purchase(typed)
+            if not typed or typed.isdecimal() or self._features.has(typed):
+                return self._read_purchase(typed)
+            if not self._classes.has(typed):
+                if typed.lower() in ("all", "none") or not self._classes.starting(typed):
+                    return self._read_purchase(typed)
+                if self._features.starting(typed):
+                    either = f"a {words.feature} or a {words.prediction}"
+                    raise InputError(f"{typed!r} could be {either}. Type more of it.")
+            return self._classes.one(typed)
 
         while self.game.limits.addable(self.seen.mask).any():
             answer = ask(f"Buy {words.feature}s, or Enter to {words.predict}", read, self._explain)

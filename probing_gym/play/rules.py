@@ -1,8 +1,8 @@
 """A game's rules, in a paragraph."""
 
 from probing_gym.game import ProbingGame, QueryGame
-from probing_gym.play.wording import Words, count
-from probing_gym.text import money, number
+from probing_gym.play.wording import Words
+from probing_gym.text import counted, money, number
 
 KEYS = "Type ? to see this again, and quit to stop."
 
@@ -16,7 +16,7 @@ def probing_rules(game: ProbingGame, words: Words) -> str:
         "is the sum of weight times value, with a table's columns scaled to lie from -1 to 1.",
     }[game.protocol]
     sentences = [
-        f"Keep the bill low over {count(game.horizon, words.round)}.",
+        f"Keep the bill low over {counted(game.horizon, words.round)}.",
         how,
         _mistake_rule(game),
         limit_rules(game, words),
@@ -24,7 +24,7 @@ def probing_rules(game: ProbingGame, words: Words) -> str:
         "whether or not you buy it."
         if game.labels_cost
         else "",
-        f"Answers come {count(game.delay, words.round)} late." if game.delay else "",
+        f"Answers come {counted(game.delay, words.round)} late." if game.delay else "",
         f"Choose {features} by number or name, with spaces between them.",
         KEYS,
     ]
@@ -34,7 +34,7 @@ def probing_rules(game: ProbingGame, words: Words) -> str:
 def limit_rules(game: ProbingGame, words: Words) -> str:
     limits, sentences = game.limits, []
     if limits.max_features is not None:
-        most = count(limits.max_features, words.feature)
+        most = counted(limits.max_features, words.feature)
         sentences.append(f"You may buy at most {most} a {words.round}.")
     if limits.budget is not None:
         most = money(limits.budget, game.currency)
@@ -65,13 +65,13 @@ def query_rules(game: QueryGame) -> str:
         "graph": "The action played decides which losses you see.",
     }[game.feedback]
     sentences = [
-        f"Keep the bill low over {count(game.horizon, 'round')}.",
+        f"Keep the bill low over {counted(game.horizon, 'round')}.",
         "Each action hides a loss from 0 to 1. Pick one, or spend a query and play the round's",
         f"best. Queries: {game.max_queries:,},",
         f"at {number(game.query_price)} each." if game.query_price else "free.",
         f"A query is wrong {game.oracle_error:.0%} of the time." if game.oracle_error else "",
         "Only a query shows you any loss." if game.label_efficient else shown,
-        f"Losses are shown {count(game.delay, 'round')} late." if game.delay else "",
+        f"Losses are shown {counted(game.delay, 'round')} late." if game.delay else "",
         "An action's advice is what it would do with this round's case." * game.has_advice,
         KEYS,
     ]

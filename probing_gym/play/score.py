@@ -7,9 +7,8 @@ from probing_gym.game import ProbingGame
 from probing_gym.play.asking import say, say_paragraph, say_table
 from probing_gym.play.lines import Entry, write_line
 from probing_gym.play.match import Match, Title
-from probing_gym.play.wording import count
 from probing_gym.scoring import Ledger
-from probing_gym.text import money
+from probing_gym.text import counted, money
 
 
 class Bill(NamedTuple):
@@ -41,7 +40,7 @@ class Score:
     baselines: dict[str, Bill]
 
     def __repr__(self) -> str:
-        return f"<Score: {self.bill.total:,.6g} after {count(self.rounds, 'round')}>"
+        return f"<Score: {self.bill.total:,.6g} after {counted(self.rounds, 'round')}>"
 
     @property
     def line(self) -> str:
@@ -57,7 +56,7 @@ def show_score(score: Score, match: Match) -> None:
         say(f"No {words.round} was finished, so there is no score yet.")
         return
     currency = game.currency if isinstance(game, ProbingGame) else ""
-    say(f"\n=== Your score after {count(score.rounds, words.round)} ===")
+    say(f"\n=== Your score after {counted(score.rounds, words.round)} ===")
     rows = [["", f"{words.feature}s", words.labels, words.mistakes, "total", f"per {words.round}"]]
     for name, bill in {"you": score.bill, **score.baselines}.items():
         amounts = (*bill, bill.total, bill.total / score.rounds)

@@ -40,9 +40,5 @@ BY_TASK = {
 
 def words_for(task: BaseTask) -> Words:
     if isinstance(task, QueryTask):
-        return Words(labels="queries", mistakes="losses")
+        return Words(labels="query fees", mistakes="losses")
     return BY_TASK.get(task.name, Words())
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -7,20 +7,13 @@ from typing import NamedTuple
 from probing_gym.reports.advice import Document
 from probing_gym.reports.inspection import print_remarks
 from probing_gym.reports.terminal import print_table, say
-from probing_gym.text import number, printable
+from probing_gym.text import money, number, printable
 
 
 class Listing(NamedTuple):
     headers: list[str]
     rows: list[list[str]]
     numeric: tuple[int, ...]
-
-
-def amount(value: float, currency: str = "") -> str:
-    """Money in cents, or to three digits where cents would be too coarse."""
-    size = abs(value)
-    digits = f"{size:,.2f}" if size >= 1 or size == round(size, 2) else number(size)
-    return f"{'-' * (value < 0)}{currency}{' ' * currency[-1:].isalpha()}{digits}"
 
 
 def together(names: Sequence[str]) -> str:
@@ -36,7 +29,7 @@ class Words:
             self.error_name = "RMS error" if document["loss"] == "squared" else "Mean error"
 
     def money(self, value: float) -> str:
-        return amount(value, self.document["currency"])
+        return money(value, self.document["currency"])
 
     def span(self, interval: Document) -> str:
         return f"{self.money(interval['low'])} to {self.money(interval['high'])}"

@@ -10,10 +10,9 @@ from probing_gym.tasks.encoding import Column
 from probing_gym.tasks.tables.cells import show_date
 from probing_gym.tasks.tables.checks import check_table
 from probing_gym.tasks.tables.columns import type_of
-from probing_gym.tasks.tables.grid import count
 from probing_gym.tasks.tables.priced import Priced
 from probing_gym.tasks.tables.table import Table
-from probing_gym.text import printable, quantity
+from probing_gym.text import counted, printable, quantity
 
 VERSION = 1
 
@@ -71,8 +70,8 @@ def print_inspection(document: dict[str, Any]) -> None:
     features, target = document["features"], document["target"]
     form = ", ".join(f"{what} {how}" for what, how in document["format"].items())
     say(
-        f"{printable(document['file'])}: {count(document['rows'], 'row')}, "
-        f"{count(len(features), 'feature')}, {count(document['missing'], 'blank cell')}",
+        f"{printable(document['file'])}: {counted(document['rows'], 'row')}, "
+        f"{counted(len(features), 'feature')}, {counted(document['missing'], 'blank cell')}",
         "bold",
     )
     say(f"Read as: {form.removeprefix('type ')}")

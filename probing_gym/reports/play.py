@@ -7,9 +7,8 @@ from typing import Any
 from probing_gym.play.lines import VERSION, Entry
 from probing_gym.play.pooling import Pool
 from probing_gym.play.score import Bill, Score
-from probing_gym.play.wording import count
 from probing_gym.reports.terminal import print_table, say
-from probing_gym.text import number
+from probing_gym.text import counted, money
 
 
 def score_document(score: Score) -> dict[str, Any]:
@@ -50,7 +49,7 @@ def pool_document(pools: Sequence[Pool], damaged: Sequence[str]) -> dict[str, An
 
 def print_pool(pool: Pool) -> None:
     first = pool.first
-    rounds = count(first.horizon, "round")
+    rounds = counted(first.horizon, "round")
     say(f"{first.task}, seed {first.seed}, {rounds} (game {first.game})", style="bold")
     totals = [entry.total for entry in pool.finished]
     rows = [
@@ -60,7 +59,7 @@ def print_pool(pool: Pool) -> None:
     if pool.mean:
         rows.append(["", "class mean", *_cells(Bill(*pool.mean))])
     if pool.baseline is not None:
-        rows.append(["", "best baseline", "", "", "", _amount(pool.baseline)])
+        rows.append(["", "best baseline", "", "", "", money(pool.baseline)])
     rows += [
         ["", f"{entry.name or '(no name)'}, stopped after {entry.rounds}", *_cells(entry)]
         for entry in pool.unfinished
@@ -77,8 +76,4 @@ def _bill(bill: Bill | Entry) -> dict[str, float]:
 
 
 def _cells(bill: Bill | Entry) -> list[str]:
-    return [_amount(amount) for amount in _bill(bill).values()]
-
-
-def _amount(value: float) -> str:
-    return number(value) if 0 < value < 1 else f"{value:,.2f}"
+    return [money(amount) for amount in _bill(bill).values()]

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from probing_gym.bench.ranking import Board, Standing, Sweep, sweeps
-from probing_gym.bench.results import Result, counted, shown, with_options
+from probing_gym.bench.results import Result, shown, with_options
 from probing_gym.bench.statistics import Interval
-from probing_gym.text import number
+from probing_gym.text import counted, number
 
 BEHIND, TRAINING = "behind the best", "training, a run"
 MOST_NAMED = 6

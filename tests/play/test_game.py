@@ -58,7 +58,7 @@ def test_the_linear_game_takes_weights_and_asks_again_for_bad_ones(typing, capsy
     score = play(LINEAR, task=table("squared"), rounds=3)
     # The predictions are 0.5, 0 and -0.9 + 1.
     assert score.bill == pytest.approx((3.5 + 5.5, 0, 100 * (0.5**2 + 0.9**2)))
-    assert "Your weights predicted 0.500. The answer: 1.00. Your error costs 25.0." in (
+    assert "Your weights predicted 0.500. The answer: 1.00. Your error costs 25.00." in (
         capsys.readouterr().out
     )
 
@@ -247,3 +247,16 @@ def test_whatever_is_typed_the_game_ends_with_a_score(typing, monkeypatch, env_i
     typing(*answers)
     score = play(env_id, task=table("squared"), rounds=3, budget=6)
     assert 0 <= score.bill.features <= 6 * score.rounds
+
+
+def test_a_letter_that_starts_a_test_and_a_diagnosis_buys_nothing(typing, capsys):
+    left = typing("w", "we")  # White cells, or well.
+    score = play(SEQUENTIAL, task="clinic", rounds=1)
+    assert (left, score.rounds, score.bill.features) == ([], 1, 0)
+    assert "could be a test or a diagnosis" in capsys.readouterr().out
+
+
+def test_a_test_can_be_named_by_its_description():
+    glossary = {"cp": "kind of chest pain", "fbs": "fasting blood sugar", "ecg": "resting ECG"}
+    menu = Menu("test", ["age", "cp", "fbs", "ecg"], glossary=glossary)
+    assert menu.several("fasting blood sugar chest pain, resting ecg age") == [2, 1, 3, 0]

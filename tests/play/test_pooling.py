@@ -90,3 +90,20 @@ def test_a_line_is_plain_ascii_and_reads_back(name, amount, baseline):
     assert (read[:6], damaged) == (entry[:6], [])
     assert read[6:9] == pytest.approx(entry[6:9], rel=1e-8)
     assert read.baseline == (baseline and pytest.approx(baseline, rel=1e-8))
+
+
+def test_no_line_is_lost_without_a_word():
+    lines = [
+        line("Al", 1, 1)[3:],
+        line("Bo", 1, 1).replace("probing", "Probing"),
+        line("Cy", 1, 1).replace("probing-", "probing-\n"),
+        line("Di", 1, 1)[20:],
+    ]
+    entries, damaged = read_lines("\n".join(lines))
+    assert [entry.name for entry in entries] == ["Bo", "Cy"]
+    assert damaged == ["... name=Al", "... check="]
+
+
+def test_a_name_in_two_words_is_told_to_be_quoted():
+    done = CliRunner().invoke(main, ["play", "--name", "Ada", "Lovelace"])
+    assert (done.exit_code, "in quotes" in done.stderr) == (2, True)

@@ -81,7 +81,7 @@ def test_a_worked_round_shows_the_purchase_the_prediction_and_the_bill():
         "  Next round: known 8\n"
         "Prediction: 0\n"
         "Label: 1 (wrong)\n"
-        "Bill: 16.0 = features 2.00 + labels 4.00 + mistakes 10.0\n"
+        "Bill: 16.00 = features 2.00 + labels 4.00 + mistakes 10.00\n"
     )
 
 
@@ -105,7 +105,7 @@ def test_a_worked_query_round_shows_only_the_losses_that_the_feedback_does():
         "  right   0.25  played\n"
         "Played: query: right\n"
         "Queries left: 0 of 1\n"
-        "Bill: 2.25 = queries 2.00 + losses 0.250\n"
+        "Bill: 2.25 = query fees 2.00 + losses 0.25\n"
     )
 
 

@@ -58,8 +58,8 @@ def test_a_policy_learnt_online_plays_the_same_after_loading(algorithm, tmp_path
     env.reset(seed=0)
     learner = SB3Agent(env.unwrapped.game, 0, algorithm=algorithm, save=tmp_path)
     learner.play(env)
-    assert learner.saved_to.parent == tmp_path
-    loaded = SB3Agent(env.unwrapped.game, 1, algorithm=algorithm, load=learner.saved_to)
+    (file,) = tmp_path.glob("*.policy.json")
+    loaded = SB3Agent(env.unwrapped.game, 1, algorithm=algorithm, load=file)
     assert loaded.earlier_training["cost"] == pytest.approx(env.unwrapped.ledger.total_cost)
     costs = []
     for agent in (learner, loaded):

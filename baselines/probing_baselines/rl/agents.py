@@ -3,7 +3,6 @@
 import inspect
 import os
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
@@ -80,8 +79,6 @@ class SB3Agent(Agent):
         self._learner: Learner | None = None
         self._folder = None if save is None else saved.prepare_folder(save, options)
         self._loaded = None if load is None else saved.find(load, options.name, game, self._seed)
-        self.saved_to: Path | None = None
-        """The file that `save` got last."""
         self.earlier_training = None if self._loaded is None else self._loaded.spent
         """The steps, rounds and cost that a loaded policy's training spent."""
 
@@ -152,7 +149,7 @@ class SB3Agent(Agent):
                 spent=learner.spent,
                 weights=learner.weights(),
             )
-            self.saved_to = policy.write(self._folder)
+            policy.write(self._folder)
 
     def _next_seed(self) -> int:
         return int(self.rng.integers(2**31))

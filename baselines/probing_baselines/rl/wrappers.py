@@ -4,6 +4,10 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+
+import probing_gym.sb3  # noqa: F401  Without the `rl` extra, this says how to get it.
+
+# isort: split
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm

@@ -53,11 +53,6 @@ def name_lines(lines: Sequence[int], word: str = "line") -> str:
     return f"{word}s {', '.join(shown)} and {last}"
 
 
-def count(number: int, thing: str) -> str:
-    """Such as "1 row", or "1,200 rows"."""
-    return f"{number:,} {thing}{'' if number == 1 else 's'}"
-
-
 def quoted(words: str) -> str:
     """A user's text for a message, cut short if it is long."""
     return repr(words if len(words) <= 60 else words[:57] + "...")

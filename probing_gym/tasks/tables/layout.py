@@ -11,9 +11,10 @@ import numpy as np
 from probing_gym.errors import InputError
 from probing_gym.tasks.tables import cells
 from probing_gym.tasks.tables.asides import without_asides
-from probing_gym.tasks.tables.grid import Grid, Sheet, count, name_lines, quoted
+from probing_gym.tasks.tables.grid import Grid, Sheet, name_lines, quoted
 from probing_gym.tasks.tables.options import Reading, check_size
 from probing_gym.tasks.tables.shape import Shape, glimpse, written_in
+from probing_gym.text import counted
 
 SAMPLE_ROWS = 120
 
@@ -68,8 +69,8 @@ def column_names(
         listed = reading.names[0].split(",") if len(reading.names) == 1 else reading.names
         if len(listed) != len(given):
             raise InputError(
-                f"--names gives {count(len(listed), 'name')}, and {source} has "
-                f"{count(len(given), 'column')}. Name every column, the target too."
+                f"--names gives {counted(len(listed), 'name')}, and {source} has "
+                f"{counted(len(given), 'column')}. Name every column, the target too."
             )
         given = [cells.text(name) for name in listed]
     names = [name or str(position) for position, name in enumerate(given)]
@@ -161,8 +162,8 @@ def _without_ragged(grid: Grid, kept: list[int], width: int, reading: Reading) -
             )
         raise InputError(
             f"{grid.source}, line {grid.lines[ragged[0]]}: the row has "
-            f"{count(len(grid.rows[ragged[0]]), 'cell')}, and the table has "
-            f"{count(width, 'column')}.{others} {remedy}"
+            f"{counted(len(grid.rows[ragged[0]]), 'cell')}, and the table has "
+            f"{counted(width, 'column')}.{others} {remedy}"
         )
-    grid.notes.append(f"Dropped {count(len(ragged), 'row')} of the wrong length: {lines}.")
+    grid.notes.append(f"Dropped {counted(len(ragged), 'row')} of the wrong length: {lines}.")
     return [row for row in kept if len(grid.rows[row]) == width]

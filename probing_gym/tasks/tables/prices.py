@@ -34,7 +34,6 @@ class PriceList:
     groups: dict[str, dict[str, Any]] = field(default_factory=dict)
     """As `Features.grouped` takes them."""
     currency: str = ""
-    in_column_order: bool = False
     notes: list[str] = field(default_factory=list)
 
 
@@ -196,7 +195,7 @@ def _read_turney(path: Path, group_file: Path | None) -> PriceList:
     beside = [path.with_suffix(suffix) for suffix in (".group", ".GROUP")]
     group_file = group_file or next(filter(Path.exists, beside), None)
     members = {} if group_file is None else _entries(group_file)
-    found = PriceList(path.name, in_column_order=True)
+    found = PriceList(path.name)
     entries = _entries(path)
     for name, (where, _) in members.items():
         if cells.match(name, entries) is None:

@@ -14,8 +14,9 @@ from probing_gym.tasks.encoding import Column
 from probing_gym.tasks.tables import cells
 from probing_gym.tasks.tables.columns import Written, read_columns
 from probing_gym.tasks.tables.files import read_sheet
-from probing_gym.tasks.tables.grid import Sheet, count, name_lines, quoted
+from probing_gym.tasks.tables.grid import Sheet, name_lines, quoted
 from probing_gym.tasks.tables.options import MAX_CLASSES, Reading
+from probing_gym.text import counted
 
 ID_NAME = re.compile(r"(.* )?(id|uuid|guid|mrn|identifier)|id .*|unnamed: \d+")
 ID_HINT = re.compile(
@@ -134,7 +135,7 @@ def _rows_with_target(sheet: Sheet, goal: str, reading: Reading) -> tuple[Sheet,
     lines = sheet.lines[without].tolist()
     if lines:
         where = name_lines(lines, sheet.line_word)
-        sheet.notes.append(f"Dropped {count(len(lines), 'row')} without a target: {where}.")
+        sheet.notes.append(f"Dropped {counted(len(lines), 'row')} without a target: {where}.")
     return sheet.only(~without) if lines else sheet, lines
 
 
