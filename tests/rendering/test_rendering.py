@@ -105,7 +105,7 @@ def test_a_worked_query_round_shows_only_the_losses_that_the_feedback_does():
         "  right   0.25  played\n"
         "Played: query: right\n"
         "Queries left: 0 of 1\n"
-        "Bill: 2.25 = query fees 2.00 + losses 0.25\n"
+        "Bill: 2.25 = queries 2.00 + losses 0.25\n"
     )
 
 

@@ -142,7 +142,7 @@ def _query_scene(view: View, game: QueryGame, seen: QuerySeen) -> Scene:
             ("Queries left", f"{seen.queries_left:,} of {game.max_queries:,}"),
         ],
         right=None,
-        bill={"query fees": view.label_cost, "losses": view.loss_paid},
+        bill={"queries": view.label_cost, "losses": view.loss_paid},
         currency="",
         notes=[],
     )
