@@ -107,3 +107,14 @@ def test_no_line_is_lost_without_a_word():
 def test_a_name_in_two_words_is_told_to_be_quoted():
     done = CliRunner().invoke(main, ["play", "--name", "Ada", "Lovelace"])
     assert (done.exit_code, "in quotes" in done.stderr) == (2, True)
+
+
+def test_a_line_of_format_version_1_is_still_read():
+    kept = (
+        "probing-gym/1 name=Bo+Li task=clinic seed=7 game=a1c7a9 rounds=15/15"
+        " bill=975,0,500 baseline=975 check=e2e1"
+    )
+    assert read_lines(kept) == (
+        [Entry("Bo Li", "clinic", 7, "a1c7a9", 15, 15, 975, 0, 500, 975)],
+        [],
+    )
