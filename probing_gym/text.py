@@ -1,8 +1,11 @@
 """Numbers as people read them, and users' text kept as text."""
 
+import datetime as dt
 import math
 import unicodedata
 
+EPOCH = dt.datetime(1970, 1, 1)
+"""A date is kept as a number of days since this."""
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -34,6 +37,10 @@ def number(value: float, digits: int = 3) -> str:
 def quantity(value: float, digits: int = 5) -> str:
     """A measurement to at most `digits` digits, but written out in full where it is large."""
     return f"{value:.{digits}g}" if abs(value) < 10**digits - 1 else f"{value:,.0f}"
+
+
+def show_date(days: float) -> str:
+    return (EPOCH + dt.timedelta(days)).date().isoformat()
 
 
 def money(value: float, currency: str = "") -> str:

@@ -131,3 +131,11 @@ def assert_same(one, other):
     one, other = np.asarray(one), np.asarray(other)
     np.testing.assert_array_equal(one, other, strict=True)
     assert one.tobytes() == other.tobytes()
+
+
+def play_episode(agent, env_id=FREE, seed=0, **options):
+    """The ledger of one episode that a new agent of this class plays."""
+    env = gym.make(env_id, **options)
+    env.reset(seed=seed)
+    agent(env.unwrapped.game, seed).play(env)
+    return env.unwrapped.ledger

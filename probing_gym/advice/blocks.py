@@ -63,10 +63,10 @@ def _bends(feature: int, values: Floats) -> list[Block]:
     ends = np.array([low - (high - low) / 2, high + (high - low) / 2])
     inside = values.clip(*ends)
     line = Block(feature, ((ends - inside.mean()) / inside.std())[:, None], ends)
-    shares = [0.25, 0.5, 0.75] if len(values) < 1_000 else [0.1, 0.3, 0.5, 0.7, 0.9]
-    bends = np.unique(np.quantile(values, shares, method="nearest"))
-    if len(levels := np.unique(values)) <= FEW_LEVELS:
-        bends = levels
+    bends = np.unique(values)
+    if len(bends) > FEW_LEVELS:
+        shares = [0.25, 0.5, 0.75] if len(values) < 1_000 else [0.1, 0.3, 0.5, 0.7, 0.9]
+        bends = np.unique(np.quantile(values, shares, method="nearest"))
     bends = bends[(bends > inside.min()) & (bends < inside.max())]
     if not bends.size:
         return [line]

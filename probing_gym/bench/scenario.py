@@ -14,7 +14,7 @@ from gymnasium.envs.registration import EnvSpec
 from probing_gym.bench.fingerprint import digest, plain
 from probing_gym.bench.results import Setting
 from probing_gym.bench.sources import rules_digest
-from probing_gym.envs.base import PricedEnv
+from probing_gym.envs.base import PricedEnv, refuse_step_limit
 from probing_gym.errors import InputError, one_of, whole_number
 from probing_gym.game import ProbingGame
 
@@ -101,8 +101,7 @@ def prepare(scenario: Scenario, seed: int) -> Stage:
     given = {**preset, **scenario.options}
     given = {name: value for name, value in given.items() if value is not None}
     given.pop("render_mode", None)
-    if "max_episode_steps" in given:
-        raise InputError("max_episode_steps counts steps, not rounds. Give a horizon instead.")
+    refuse_step_limit(given.get("max_episode_steps"))
     env = Recipe(spec, given).make()
     task, game = env.task, env.game
     _check_track(track, env)

@@ -3,7 +3,7 @@
 import contextlib
 import io
 import sys
-from typing import Any, BinaryIO
+from typing import Any
 
 import click
 
@@ -53,9 +53,7 @@ def command(
             "with spaces in quotes."
         )
     if pooling:
-        with contextlib.ExitStack() as stack:
-            opened: list[Any] = [stack.enter_context(click.open_file(f, "rb")) for f in files]
-            _pool(tuple(opened), as_json)
+        _pool(files, as_json)
         return
     check_options(settings)
     if isinstance(sys.stdin, io.TextIOWrapper):
@@ -67,8 +65,10 @@ def command(
         print_json(score_document(score))
 
 
-def _pool(files: tuple[BinaryIO, ...], as_json: bool) -> None:
-    pools, damaged = pool(files)
+def _pool(files: tuple[str, ...], as_json: bool) -> None:
+    with contextlib.ExitStack() as stack:
+        opened: list[Any] = [stack.enter_context(click.open_file(name, "rb")) for name in files]
+        pools, damaged = pool(opened)
     for start in damaged:
         say(f"Left out, as it was changed or cut short: {start}...", stderr=True)
     if as_json:

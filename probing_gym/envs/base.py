@@ -185,6 +185,11 @@ def check_delay_size(game: Game, bytes_a_round: int) -> None:
     check_memory(f"A delay of {game.delay:,} rounds", size, "Give a shorter delay.")
 
 
+def refuse_step_limit(max_episode_steps: int | None) -> None:
+    if max_episode_steps is not None:
+        raise InputError("max_episode_steps counts steps, not rounds. Give a horizon instead.")
+
+
 def refuse_reset_options(options: Mapping[str, Any] | None) -> None:
     if options:
         raise InputError(f"reset takes no options, and got {list(options)}. Give them to gym.make.")

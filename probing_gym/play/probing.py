@@ -58,12 +58,13 @@ class ProbingDialogue:
         def read(typed: str) -> Mask | int:
             if not typed or typed.isdecimal() or self._features.has(typed):
                 return self._read_purchase(typed)
-            if not self._classes.has(typed):
-                if typed.lower() in ("all", "none") or not self._classes.starting(typed):
-                    return self._read_purchase(typed)
-                if self._features.starting(typed):
-                    either = f"a {words.feature} or a {words.prediction}"
-                    raise InputError(f"{typed!r} could be {either}. Type more of it.")
+            if self._classes.has(typed):
+                return self._classes.one(typed)
+            if typed.lower() in ("all", "none") or not self._classes.starting(typed):
+                return self._read_purchase(typed)
+            if self._features.starting(typed):
+                either = f"a {words.feature} or a {words.prediction}"
+                raise InputError(f"{typed!r} could be {either}. Type more of it.")
             return self._classes.one(typed)
 
         while self.game.limits.addable(self.seen.mask).any():

@@ -15,6 +15,7 @@ from probing_gym.tasks.arrays import Floats
 from probing_gym.tasks.tables import cells
 from probing_gym.tasks.tables.checks import check_table
 from probing_gym.tasks.tables.columns import type_of
+from probing_gym.text import show_date
 
 VERSION = 1
 Document = dict[str, Any]
@@ -141,7 +142,7 @@ def _conditions(problem: Problem, step: Step) -> list[str]:
             routed = list(zip(column.categories, rule.routes, strict=True))
             sides = [[name for name, own in routed if own == n] for n in range(len(step.branches))]
             return [f"{subject} is {_any_of(names)}" for names in sides]
-        show = cells.show_date if type_of(column) == "date" else cells.text
+        show = show_date if type_of(column) == "date" else cells.text
         cuts = [f"{show(cut)} {column.unit}".strip() for cut in rule.cuts]
     between = [f"above {low} and at most {high}" for low, high in pairwise(cuts)]
     return [

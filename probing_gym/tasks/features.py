@@ -9,12 +9,11 @@ import numpy as np
 
 from probing_gym.errors import InputError, amount, unknown
 from probing_gym.tasks.arrays import Array, Floats, Mask, frozen
-from probing_gym.text import quantity
+from probing_gym.text import quantity, show_date
 
 FeatureRef = int | str
 """A feature's index or its name."""
 Prices = float | Sequence[float] | Array | Mapping[str, float]
-TRUTH_TYPES = ({bool}, {np.bool_}, {bool, np.bool_})
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Feature:
             return self.categories[int(own[0] > 0) if len(own) == 1 else int(own.argmax())]
         raw = [self.centre + self.scale * float(value) for value in own]
         if self.is_date:  # Ten minutes keep float32 noise from turning midnight into the eve.
-            return str(np.datetime64(int(np.floor(raw[0] + 1 / 144)), "D"))
+            return show_date(raw[0] + 1 / 144)
         if self.centre:  # Rounding hides the float32 noise that centring leaves on a 0.
             raw = [round(value, 5 - int(np.floor(np.log10(self.scale)))) + 0.0 for value in raw]
         return " ".join([*map(quantity, raw), self.unit]).strip()
@@ -116,7 +115,7 @@ class Features:
 
     def mask(self, features: Iterable[FeatureRef] | Mask) -> Mask:
         """A new mask of the given indices or names. A mask of truth values is copied."""
-        if isinstance(features, list | tuple) and {*map(type, features)} in TRUTH_TYPES:
+        if isinstance(features, list | tuple) and _are_truth_values(features):
             features = np.array(features)
         if isinstance(features, np.ndarray) and features.dtype == bool:
             if features.shape != (len(self),):
@@ -220,3 +219,7 @@ class Features:
 def _magnitude(low: Array, high: Array) -> Floats:
     largest = np.maximum(np.abs(low), np.abs(high)).astype(np.float64)
     return np.where(largest > 0, largest, 1.0)
+
+
+def _are_truth_values(entries: Sequence[object]) -> bool:
+    return bool(entries) and all(isinstance(entry, bool | np.bool_) for entry in entries)

@@ -145,6 +145,7 @@ def test_a_malformed_action_changes_nothing(env_id, task, action_format):
     [
         (FREE, "clinic", {"buy": ["troponine"]}, "Did you mean 'troponin'"),
         (FREE, "clinic", {"buy": [-1]}, "no feature -1"),
+        (FREE, "clinic", {"buy": [0, True]}, "no feature True"),
         (FREE, "clinic", {"buy": [True]}, "7 truth values"),
         (FREE, "clinic", {"buy": np.ones(3, bool)}, "7 truth values"),
         (FREE, "clinic", {"prediction": 2}, "from 0 to 1"),

@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from games import COSTLY, FREE, LINEAR, SEQUENTIAL
+from games import COSTLY, FREE, LINEAR, SEQUENTIAL, play_episode
 from probing_baselines.references import BuyAll, BuyNothing, Random
 from probing_gym import Task
 
@@ -13,16 +13,11 @@ SIGNAL = (0.6**2 + 0.35**2 + 0.05**2) / 3
 """The variance of w·x on sparse-linear, for x uniform in [-1, 1]."""
 
 
-def play(agent, env_id=FREE, **options):
-    env = gym.make(env_id, **options)
-    env.reset(seed=0)
-    agent(env.unwrapped.game, 0).play(env)
-    return env.unwrapped.ledger
-
-
 @pytest.mark.parametrize("env_id", [FREE, LINEAR, SEQUENTIAL])
 def test_each_reaches_the_least_loss_of_its_subset(env_id):
-    everything, nothing = (play(agent, env_id, horizon=2_000) for agent in (BuyAll, BuyNothing))
+    everything, nothing = (
+        play_episode(agent, env_id, horizon=2_000) for agent in (BuyAll, BuyNothing)
+    )
     assert everything.feature_cost == pytest.approx(2_000 * 0.13)
     assert np.diff(everything.curve("loss"))[100:].mean() == pytest.approx(NOISE, rel=0.1)
     assert nothing.feature_cost == 0
@@ -34,36 +29,40 @@ def test_buy_all_reaches_the_bayes_risk_of_two_normal_classes():
     ill = rng.integers(2, size=4_000)
     values = rng.normal(size=(4_000, 3)) + np.outer(ill, [2, 0, 0])
     task = Task.from_arrays(values, ill, prices=0.01, loss="zero_one")
-    assert play(BuyAll, task=task, horizon=4_000).loss / 4_000 == pytest.approx(0.1587, abs=0.015)
+    assert play_episode(BuyAll, task=task, horizon=4_000).loss / 4_000 == pytest.approx(
+        0.1587, abs=0.015
+    )
 
 
 def test_buy_nothing_weighs_mistakes_by_their_cost():
     """A fifth are ill, and to miss one costs 10. To call all ill costs 0.8, and all well 2."""
     ill = np.arange(1_000) % 5 == 0
     task = Task.from_arrays(np.zeros((1_000, 1)), ill * 1, prices=1, loss=[[0, 1], [10, 0]])
-    assert play(BuyNothing, task=task).loss / 1_000 == pytest.approx(0.8, abs=0.05)
+    assert play_episode(BuyNothing, task=task).loss / 1_000 == pytest.approx(0.8, abs=0.05)
 
 
 def test_buy_nothing_finds_the_median_under_the_absolute_loss():
     """A fifth of the labels are 1. The median, 0, costs 0.2, and the mean would cost 0.32."""
     labels = (np.arange(1_000) % 5 == 0) * 1.0
     task = Task.from_arrays(np.zeros((1_000, 1)), labels, prices=1, loss="absolute")
-    assert play(BuyNothing, task=task).loss / 1_000 == pytest.approx(0.2, abs=0.02)
+    assert play_episode(BuyNothing, task=task).loss / 1_000 == pytest.approx(0.2, abs=0.02)
 
 
 def test_buy_all_takes_what_fits():
-    purchases = play(BuyAll, budget=0.04, horizon=3).purchases  # At 2, 3, 1, 4 and 3 cents.
+    purchases = play_episode(BuyAll, budget=0.04, horizon=3).purchases  # At 2, 3, 1, 4 and 3 cents.
     assert purchases.tolist() == [[True, False, True, False, False]] * 3
 
 
 def test_dear_labels_are_bought_sparingly_and_still_teach():
-    ledger = play(BuyAll, COSTLY, horizon=3_000)
+    ledger = play_episode(BuyAll, COSTLY, horizon=3_000)
     assert 5 <= ledger.labels_bought.sum() < 60
     assert ledger.loss / 3_000 < 3 * NOISE
 
 
 def test_random_buys_each_feature_half_the_time():
-    assert play(Random, horizon=2_000).purchases.mean(axis=0) == pytest.approx([0.5] * 5, abs=0.05)
+    assert play_episode(Random, horizon=2_000).purchases.mean(axis=0) == pytest.approx(
+        [0.5] * 5, abs=0.05
+    )
 
 
 def test_too_many_columns_are_refused_before_the_run():
@@ -75,4 +74,7 @@ def test_weights_beyond_the_linear_games_reach_are_no_worse_than_none():
     values = np.random.default_rng(0).uniform(-1, 1, (1_000, 2))
     columns = np.column_stack([values + 10, np.ones(1_000)])
     task = Task.from_arrays(columns, values @ [0.6, -0.35], prices=0)
-    assert play(BuyAll, LINEAR, task=task).loss < play(BuyNothing, LINEAR, task=task).loss
+    assert (
+        play_episode(BuyAll, LINEAR, task=task).loss
+        < play_episode(BuyNothing, LINEAR, task=task).loss
+    )

@@ -1,6 +1,5 @@
 """Thrifty on games whose best play is known."""
 
-import gymnasium as gym
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -12,6 +11,7 @@ from games import (
     FULL,
     LINEAR,
     SEQUENTIAL,
+    play_episode,
     probing_games,
     probing_task,
     query_games,
@@ -23,13 +23,6 @@ from games import (
 from probing_baselines.references import BuyAll, BuyNothing
 from probing_baselines.thrifty import Thrifty
 from probing_gym import QueryTask, Task, evaluate
-
-
-def play(env_id=FREE, seed=0, agent=Thrifty, **options):
-    env = gym.make(env_id, **options)
-    env.reset(seed=seed)
-    agent(env.unwrapped.game, seed).play(env)
-    return env.unwrapped.ledger
 
 
 def finally_bought(ledger, rounds=slice(-100, None)):
@@ -48,11 +41,11 @@ def test_regret_over_10_000_rounds(env_id, task, most):
     ("env_id", "options"), [(LINEAR, {}), (SEQUENTIAL, {}), (COSTLY, {}), (FREE, {"delay": 50})]
 )
 def test_it_settles_on_the_best_subset(env_id, options):
-    assert finally_bought(play(env_id, **options)) == [0, 2]
+    assert finally_bought(play_episode(Thrifty, env_id, **options)) == [0, 2]
 
 
 def test_it_notices_drift_and_looks_again():
-    ledger = play(task="drifting", horizon=2_000)
+    ledger = play_episode(Thrifty, task="drifting", horizon=2_000)
     assert finally_bought(ledger, slice(900, 1_000)) == [0, 2]
     assert finally_bought(ledger) == [1, 3]
     assert ledger.regret < 0
@@ -65,18 +58,20 @@ def test_a_fee_is_paid_only_if_the_whole_group_repays_it(fee, best):
     labels = values[:, :3].sum(axis=1) * 0.1**0.5
     groups = {"draw": {"fee": fee, "features": [0, 1, 2]}}
     task = Task.from_arrays(values, labels, prices=0.01, groups=groups)
-    assert finally_bought(play(task=task, horizon=1_500)) == best
+    assert finally_bought(play_episode(Thrifty, task=task, horizon=1_500)) == best
 
 
 def test_dearer_labels_are_bought_less_and_none_at_the_end():
-    cheap, dear = (play(COSTLY, label_price=price).labels_bought for price in (0.005, 0.5))
+    cheap, dear = (
+        play_episode(Thrifty, COSTLY, label_price=price).labels_bought for price in (0.005, 0.5)
+    )
     assert 0 < dear.sum() < cheap.sum() / 3
     assert not cheap[-1]
-    assert not play(COSTLY, label_price=1_000).labels_bought.any()
+    assert not play_episode(Thrifty, COSTLY, label_price=1_000).labels_bought.any()
 
 
 def test_the_examination_decides_which_dear_test_follows():
-    ledger = play(SEQUENTIAL, task="clinic", horizon=1_500)
+    ledger = play_episode(Thrifty, SEQUENTIAL, task="clinic", horizon=1_500)
     examination, troponin, ultrasound = ledger.purchases[-300:, [1, 5, 6]].T
     assert examination.all()
     assert (troponin ^ ultrasound).mean() > 0.9
@@ -99,7 +94,7 @@ def test_units_change_no_purchase(loss):
         error_cost=128 / stretch**2,
         loss=loss,
     )
-    first, second = play(task=plain), play(task=scaled)
+    first, second = play_episode(Thrifty, task=plain), play_episode(Thrifty, task=scaled)
     assert 0 < first.purchases.mean() < 1
     assert (first.purchases == second.purchases).all()
     assert second.total_cost == pytest.approx(128 * first.total_cost)
@@ -109,7 +104,7 @@ def test_units_change_no_purchase(loss):
 def test_it_beats_both_references_on_real_data(task):
     pytest.importorskip("pandas")
     ours, *others = (
-        play(agent=agent, task=task).total_cost for agent in (Thrifty, BuyAll, BuyNothing)
+        play_episode(agent, task=task).total_cost for agent in (Thrifty, BuyAll, BuyNothing)
     )
     assert ours < min(others)
 
@@ -126,7 +121,9 @@ def test_queries_go_where_the_filters_disagree():
     truth = rng.integers(2, size=(1_000, 1))
     losses = np.eye(2)[rng.integers(2, size=1_000)] * (np.arange(1_000) % 10 == 0)[:, None]
     task = QueryTask.from_losses(losses, advice=np.abs(truth - losses))
-    assert play(FULL, task=task, max_queries=100).loss <= 10  # Random queries would leave 45.
+    assert (
+        play_episode(Thrifty, FULL, task=task, max_queries=100).loss <= 10
+    )  # Random queries would leave 45.
 
 
 @pytest.mark.parametrize(
@@ -134,11 +131,11 @@ def test_queries_go_where_the_filters_disagree():
 )
 def test_it_finds_the_best_action(env_id, options):
     """Uniform play has a regret of 0.2 a round on bernoulli."""
-    assert play(env_id, horizon=2_000, **options).regret < 0.2 * 2_000 / 4
+    assert play_episode(Thrifty, env_id, horizon=2_000, **options).regret < 0.2 * 2_000 / 4
 
 
 def test_a_query_that_cannot_repay_its_price_is_not_made():
-    assert play(FULL, query_price=1.0).label_cost == 0
+    assert play_episode(Thrifty, FULL, query_price=1.0).label_cost == 0
 
 
 def test_elp_beats_it_on_a_parity():
@@ -155,7 +152,7 @@ def test_it_and_the_references_finish_any_probing_game(drawn, seed):
     task = probing_task(values, labels, kind, **task_settings)
     for agent in (Thrifty, BuyAll, BuyNothing):
         with np.errstate(divide="raise", invalid="raise", over="raise"):
-            ledger = play(env_id, seed, agent, task=task, **options | {"horizon": horizon})
+            ledger = play_episode(agent, env_id, seed, task=task, **options | {"horizon": horizon})
         assert ledger.rounds == horizon
         assert np.isfinite(ledger.total_cost)
 
@@ -166,5 +163,5 @@ def test_it_finishes_any_query_game(drawn, seed):
     horizon = options["horizon"] ** 2
     task = query_task(np.random.default_rng(seed), horizon, count, has_advice)
     with np.errstate(divide="raise", invalid="raise", over="raise"):
-        ledger = play(env_id, seed, task=task, **options | {"horizon": horizon})
+        ledger = play_episode(Thrifty, env_id, seed, task=task, **options | {"horizon": horizon})
     assert ledger.rounds == horizon

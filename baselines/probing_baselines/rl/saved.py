@@ -39,7 +39,7 @@ class SavedPolicy:
     spent: dict[str, float]
     weights: dict[str, Array]
 
-    def write(self, folder: Path) -> Path:
+    def write(self, folder: Path) -> None:
         """Store the policy under a name that ends in a digest, so that none replaces another."""
         packages = {name: version(name) for name in ("probing-gym", "stable-baselines3", "torch")}
         document = {"format": FORMAT, "version": VERSION, "packages": packages, **vars(self)}
@@ -48,7 +48,6 @@ class SavedPolicy:
         digest = hashlib.sha256(text.encode()).hexdigest()[:12]
         path = folder / f"{self.algorithm}-{self.track}-{self.seed}-{digest}{SUFFIX}"
         write_whole(path, text)
-        return path
 
     def misfit(self, algorithm: str, game: Game) -> str | None:
         """Why this policy is not one of `algorithm` for `game`, if it is not."""

@@ -18,6 +18,7 @@ from probing_gym.envs.base import (
     draw_key,
     episode_over,
     refuse_reset_options,
+    refuse_step_limit,
 )
 from probing_gym.envs.rendering import LastRound, View, render
 from probing_gym.envs.settlement import Settlement
@@ -50,8 +51,7 @@ class LockstepEnv(VectorEnv[Any, Any, Any], ABC):
         **options: Any,
     ) -> None:
         """`options` are those of the single environment."""
-        if max_episode_steps is not None:
-            raise InputError("max_episode_steps counts steps, not rounds. Give a horizon instead.")
+        refuse_step_limit(max_episode_steps)
         self.num_envs = count = whole_number("num_envs", num_envs, low=1)
         self._autoreset = _read_mode(autoreset_mode)
         one = self.single(**options)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from probing_gym.errors import unknown
+from probing_gym.text import EPOCH
 
 Cell = str | float | dt.datetime
 """Text as it was saved, or a value that the file itself marks as a number or a date."""
@@ -27,7 +28,6 @@ _MONTH = {
     for number, name in enumerate(MONTHS.split(), 1)
     for letters in (3, 4, len(name))
 }
-_EPOCH = dt.datetime(1970, 1, 1)
 _INVISIBLE = re.compile(
     r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\ufeff]"
 )
@@ -170,7 +170,7 @@ def read_number(cell: Cell) -> Readings | None:
 def read_date(cell: Cell) -> Readings | None:
     """The date in a cell, or None. A time of day counts, and a time zone does not."""
     if not isinstance(cell, str):
-        days = (cell - _EPOCH) / dt.timedelta(1) if isinstance(cell, dt.datetime) else None
+        days = (cell - EPOCH) / dt.timedelta(1) if isinstance(cell, dt.datetime) else None
         return None if days is None else Readings(days, days)
     found = _DATE.fullmatch(key(cell))
     if found is None:
@@ -193,10 +193,6 @@ def read_date(cell: Cell) -> Readings | None:
     return None if first is None and second is None else Readings(first, second)
 
 
-def show_date(days: float) -> str:
-    return (_EPOCH + dt.timedelta(days)).date().isoformat()
-
-
 def _days(year: str, month: str, day: str, seconds: float) -> float | None:
     if len(year) not in (2, 4):
         return None
@@ -205,4 +201,4 @@ def _days(year: str, month: str, day: str, seconds: float) -> float | None:
         date = dt.datetime(century + int(year), _MONTH.get(month) or int(month), int(day))
     except ValueError:
         return None
-    return (date - _EPOCH).days + seconds / 86_400
+    return (date - EPOCH).days + seconds / 86_400

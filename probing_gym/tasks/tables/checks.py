@@ -75,8 +75,8 @@ def _check_column(
             if end in SENTINELS and np.abs(rest - end).min() > 0.9 * np.ptp(rest):
                 yield (
                     "code for a blank",
-                    f"holds {end:.15g}, far from its other values. If that stands for a blank, "
-                    f"pass --missing={end:.15g}.",
+                    f"holds {end:g}, far from its other values. If that stands for a blank, "
+                    f"pass --missing={end:g}.",
                 )
     if words := [name for name in column.categories if cells.key(name) in cells.NO_NUMBER]:
         yield (
