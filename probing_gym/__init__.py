@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from probing_gym.tasks.monitoring import MonitoringTask
     from probing_gym.tasks.task import QueryTask, Task
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Agent",
