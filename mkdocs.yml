@@ -47,6 +47,7 @@ nav:
   - Your own data:
       - your-data.md
       - advice.md
+      - advice-method.md
       - policies.md
   - Teaching: teaching.md
   - The classroom: classroom.md
