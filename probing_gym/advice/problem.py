@@ -9,10 +9,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from probing_gym.advice.floors import Floors
 from probing_gym.arrays import Array
 from probing_gym.errors import InputError, amount
 from probing_gym.game import ProbingGame
+from probing_gym.tables import cells
 from probing_gym.tables.column import Column
+from probing_gym.tables.options import listed
 from probing_gym.tables.priced import Priced, with_prices
 from probing_gym.tables.prices import read_prices
 from probing_gym.tables.table import Table
@@ -28,9 +31,23 @@ DRAWN_ROWS = 4_000
 
 
 class Problem:
-    """The prices and the loss are those of the task's `game`. The rows are `table`'s."""
+    """The prices and the loss are those of the task's `game`. The rows are `table`'s.
 
-    def __init__(self, task: Task, table: Table, budget: float | None = None) -> None:
+    Args:
+        min_recall: the least share of a class that must be found, as `Floors` takes it.
+        require: the names of the tests that every case buys.
+        current: the names of the tests that are bought today, or "nothing", or "all".
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        table: Table,
+        budget: float | None = None,
+        min_recall: Any = None,
+        require: Any = None,
+        current: Any = None,
+    ) -> None:
         assert table.target is not None
         if not task.error_cost:
             raise InputError(
@@ -48,14 +65,25 @@ class Problem:
         self.context = subset_of(task.features.context)
         self.for_sale = subset_of(~task.features.context)
         self.price = cache(task.features.bill)
+        self.floors = Floors(min_recall, self.game)
+        self.required = self._tests("--require", () if require is None else require)
+        self.current = None if current is None else self._tests("--current", current)
+        if not self.affordable(self.required):
+            raise InputError(self._past_budget())
 
     @classmethod
     def of(
-        cls, priced: Priced, error_cost: Any, loss: str | None = None, budget: float | None = None
+        cls,
+        priced: Priced,
+        error_cost: Any,
+        loss: str | None = None,
+        budget: float | None = None,
+        **demands: Any,
     ) -> "Problem":
         """The problem of a user's table."""
         _check_loss(priced.target, loss)
-        return cls(priced_task(priced, loss=loss, error_cost=error_cost), priced.table, budget)
+        task = priced_task(priced, loss=loss, error_cost=error_cost)
+        return cls(task, priced.table, budget, **demands)
 
     @classmethod
     def named(
@@ -66,6 +94,7 @@ class Problem:
         error_cost: Any = None,
         loss: str | None = None,
         budget: float | None = None,
+        **demands: Any,
     ) -> "Problem":
         """A named task, as it is or with the prices, groups and context among the `options`."""
         task, options = make_task(Task, name, None, {"horizon": DRAWN_ROWS}), options or {}
@@ -76,13 +105,42 @@ class Problem:
             stakes = task.error_cost if error_cost is None else error_cost
             new_loss, new_cost = read_loss(table.target, loss, stakes)
             task = replace(task, loss=new_loss, error_cost=new_cost)
-        return cls(_repriced(task, table, options), table, budget)
+        return cls(_repriced(task, table, options), table, budget, **demands)
 
     def affordable(self, tests: Subset) -> bool:
         return self.price(tests) <= self.budget
 
     def names(self, tests: Iterable[int]) -> list[str]:
         return [self.game.feature_names[test] for test in sorted(tests)]
+
+    def _tests(self, flag: str, given: Any) -> Subset:
+        """The tests for sale that `given` names. What is free is held in any event."""
+        features, left_out = self.game.feature_names, self.table.left_out
+        names = [*features, *left_out, self.target.name]
+        words = {"nothing": frozenset[int](), "none": frozenset[int](), "all": self.for_sale}
+        entries = listed(given)
+        word = cells.match(entries[0], words) if len(entries) == 1 else None
+        if word and not cells.match(word, features):
+            return words[word]
+        try:
+            found = cells.find_all("test", entries, names)
+        except InputError as error:
+            raise InputError(f"{flag}: {error}") from None
+        if unusable := [name for name in found if name not in features]:
+            reason = left_out.get(unusable[0], "it is the target")
+            raise InputError(
+                f"{flag} names {unusable[0]!r}, which is no feature ({reason}). Leave it out."
+            )
+        return self.for_sale.intersection(map(features.index, found))
+
+    def _past_budget(self) -> str:
+        price = self.price(self.required)
+        fees = price - self.game.prices[sorted(self.required)].sum()
+        return (
+            f"The required tests ({', '.join(self.names(self.required))}) cost {price:,.10g}"
+            f"{f', with {fees:,.10g} in shared fees' if fees > 1e-9 * price else ''}, and --budget "
+            f"is {self.budget:,.10g}. Raise the budget to {price:,.10g}, or require fewer tests."
+        )
 
 
 def _check_loss(target: Column, loss: str | None) -> None:

@@ -1,0 +1,283 @@
+"""Floors on recall: the least share of a class's cases that a policy must find.
+
+A floor is met by a surcharge on missing the class, which is its Lagrange multiplier. A policy
+buys and decides as if that were part of the stakes, and is scored without it. The surcharge is an
+order statistic of the class's cases, as in Neyman-Pearson classification (Tong, Feng and Li, 2018).
+"""
+
+import math
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from scipy.special import bdtr
+
+from probing_gym.advice.intervals import ConfidenceInterval
+from probing_gym.arrays import Array, Floats
+from probing_gym.errors import InputError
+from probing_gym.game import ProbingGame
+from probing_gym.learning.predictor import decide
+from probing_gym.tables import cells
+from probing_gym.tables.options import listed
+from probing_gym.tasks.losses import CostMatrix, Loss
+
+DOUBT = 0.05
+"""The chance that a threshold, set on a sample of a class, falls short on the whole class."""
+SWEEPS = 10
+"""Floors conflict if their surcharges still rise after this many rounds for each floor."""
+NEARLY_ALL = 0.8
+"""A policy that gives a class to this share of the other classes' cases tells little apart."""
+T = TypeVar("T")
+Recalls = Sequence[ConfidenceInterval | None] | Mapping[int, ConfidenceInterval]
+"""By class, on held-out rows."""
+
+
+class Rehearsal(NamedTuple):
+    """What a policy does with its own training rows."""
+
+    spent: Floats
+    unseen: Floats
+    """Each row's chances, from models that did not learn from it."""
+    seen: Floats
+    """The same from the policy's own models. Only these show which rows it cannot tell apart."""
+    labels: Array
+    cases: Array
+
+
+class Threshold(NamedTuple):
+    """How a policy decides under the floors."""
+
+    surcharges: Floats
+    """For each class, in units of the loss."""
+    loss: CostMatrix
+    """The loss with the surcharges, for `decide`."""
+    slack: float = 0.0
+    """By how much the floors and their margins had to be lowered, because they conflict."""
+
+
+class Floors:
+    """The floors in `given`, as {class: share} or as entries such as "ill=95%"."""
+
+    def __init__(self, given: Any, game: ProbingGame) -> None:
+        self.game, self.shares = game, _read(given, game)
+
+    def __bool__(self) -> bool:
+        return bool(self.shares)
+
+    def threshold(self, rehearsal: Rehearsal) -> Threshold:
+        """The least surcharges at which the rehearsal vouches for every floor, or comes nearest."""
+        own = {truth: np.flatnonzero(rehearsal.labels == truth) for truth in self.shares}
+        samples = [
+            _Sample(truth, chances[rows], len(np.unique(rehearsal.cases[rows])), self.shares[truth])
+            for truth, rows in own.items()
+            for chances in (rehearsal.unseen, rehearsal.seen)
+            if len(rows)
+        ]
+        slack, surcharges = 0.0, self._settle(samples, 0.0)
+        if surcharges is None:
+            slacks = np.linspace(0, 1, 201)
+            slack = slacks[
+                bisect_left(slacks, True, key=lambda s: self._settle(samples, s) is not None)
+            ]
+            surcharges = self._settle(samples, slack)
+        assert surcharges is not None
+        return Threshold(surcharges, CostMatrix(self.game.classes, self._costs(surcharges)), slack)
+
+    def cheapest(
+        self, make: Callable[[ProbingGame], tuple[T, Rehearsal]], tries: int = 2
+    ) -> tuple[T, Loss]:
+        """The cheapest policy that meets the floors, and the loss by which it decides.
+
+        `make` is called at the true stakes, and then at the stakes that the floors call for.
+        """
+        stakes, made = np.zeros(len(self.game.classes)), []
+        for _ in range(tries):
+            policy, rehearsal = make(self.raised(stakes))
+            threshold = self.threshold(rehearsal)
+            made.append((threshold.slack, self.cost(rehearsal, threshold), policy, threshold.loss))
+            if np.allclose(threshold.surcharges, stakes, rtol=0.1, atol=0):
+                break
+            # A policy that buys more needs less of a surcharge, so the answer lies in between.
+            between = np.sqrt((1 + stakes) * (1 + threshold.surcharges)) - 1
+            stakes = between if stakes.any() else threshold.surcharges
+        return min(made, key=lambda each: each[:2])[2:]
+
+    def raised(self, surcharges: Floats) -> ProbingGame:
+        """The game whose stakes include the `surcharges`."""
+        if not surcharges.any():
+            return self.game
+        costs = self.game.error_cost * self._costs(surcharges)
+        loss, error_cost = CostMatrix.in_money(self.game.classes, costs)
+        return replace(self.game, loss=loss, error_cost=error_cost)
+
+    def cost(self, rehearsal: Rehearsal, threshold: Threshold) -> float:
+        """Per case, at the true stakes."""
+        losses = [
+            self.game.loss(decide(threshold.loss, chances), rehearsal.labels).mean()
+            for chances in (rehearsal.unseen, rehearsal.seen)
+        ]
+        return float(rehearsal.spent.mean() + self.game.error_cost * max(losses))
+
+    def reaching(self, recalls: Mapping[str, Recalls]) -> list[str]:
+        """The kinds of policy that are not seen to fall short. It raises if there is none."""
+        found = {
+            kind: {truth: recall for truth in self.shares if (recall := each[truth])}
+            for kind, each in recalls.items()
+        }
+
+        def gaps(kind: str) -> list[float]:
+            return [recall.mean - self.shares[truth] for truth, recall in found[kind].items()]
+
+        def reaches(kind: str) -> bool:
+            # Where floors conflict, all fall short together. Chance seldom does that.
+            in_conflict = len(gaps(kind)) > 1 and sum(gaps(kind)) < -1e-9
+            possible = (recall.high >= self.shares[truth] for truth, recall in found[kind].items())
+            return all(possible) and not in_conflict
+
+        if kinds := list(filter(reaches, found)):
+            return kinds
+        nearest = found[max(found, key=lambda kind: min(gaps(kind)))]
+        asked = self._listed(self.shares)
+        reached = self._listed({t: math.floor(1e3 * r.mean) / 1e3 for t, r in nearest.items()})
+        if len(self.shares) > 1:
+            raise InputError(
+                f"No policy finds {asked}: finding more of one class means finding fewer of "
+                f"another. The nearest finds {reached}. Lower a floor of --min-recall or drop "
+                "one, raise --budget if you gave one, or add a test that tells the classes apart."
+            )
+        raise InputError(
+            f"No policy finds {asked}, short of calling every case that. The nearest finds "
+            f"{reached}. Lower --min-recall, or add more past cases of that class."
+        )
+
+    def notes(self, decisions: Array, labels: Array, cases: Array) -> list[str]:
+        """Warnings about the floors, given a policy's decisions on the rows that were held out."""
+        notes = []
+        for truth, floor in self.shares.items():
+            name, own, called = repr(self.game.classes[truth]), labels == truth, decisions == truth
+            count = len(np.unique(cases[own]))
+            if floor == 1:
+                notes.append(f"No past cases can prove that every future {name} case is found.")
+            elif spare_misses(count, floor) < 0:
+                enough = math.ceil(math.log(DOUBT) / math.log(floor))
+                notes.append(
+                    f"The floor of {_percent(floor)} for {name} is not assured. It was checked on "
+                    f"{count:,} such {'case' if count == 1 else 'cases'}, and it takes "
+                    f"{enough:,} to be sure of it."
+                )
+            elif called[own].mean() < floor:
+                notes.append(
+                    f"The policy found {called[own].sum():,} of {own.sum():,} {name} cases, which "
+                    f"is below the floor of {_percent(floor)}, though by no more than chance."
+                )
+            if not own.all() and called[~own].mean() >= NEARLY_ALL:
+                notes.append(
+                    f"The floor for {name} is met only by calling {called.mean():.0%} of all "
+                    f"cases {name}. At these prices, the tests do not pay for telling them apart."
+                )
+        return notes
+
+    def _listed(self, shares: Mapping[int, float]) -> str:
+        classes = self.game.classes
+        return " and ".join(f"{_percent(x)} of the {classes[c]!r} cases" for c, x in shares.items())
+
+    def _costs(self, surcharges: Floats) -> Floats:
+        assert isinstance(self.game.loss, CostMatrix)
+        missed = 1 - np.eye(len(surcharges))
+        return np.asarray(self.game.loss.matrix + surcharges[:, None] * missed)
+
+    def _settle(self, samples: "list[_Sample]", slack: float) -> Floats | None:
+        """Raise each surcharge in turn to what its class needs, until none needs more."""
+        surcharges = np.zeros(len(self.game.classes))
+        for _ in range(SWEEPS * len(self.shares)):
+            before = surcharges.copy()
+            for sample in samples:
+                others = surcharges * (np.arange(len(surcharges)) != sample.truth)
+                if (need := sample.need(self._costs(others), slack)) >= surcharges[sample.truth]:
+                    surcharges[sample.truth] = 1.001 * need + 1e-9  # So that ties are found.
+            if surcharges.max() > 1e100:
+                return None
+            if np.array_equal(before, surcharges):
+                return surcharges
+        return None
+
+
+class _Sample(NamedTuple):
+    """The chances that a policy gave the rows of one class."""
+
+    truth: int
+    chances: Floats
+    cases: int
+    floor: float
+
+    def need(self, costs: Floats, slack: float) -> float:
+        """The surcharge above which enough of the rows are found. Below 0, none is needed."""
+        expected = self.chances @ costs
+        gaps = expected[:, self.truth] - np.delete(expected, self.truth, axis=1).min(axis=1)
+        needs = np.sort(gaps / np.maximum(self.chances[:, self.truth], 1e-30))[::-1]
+        spare = spare_misses(self.cases, self.floor)
+        missed = int(len(needs) * (max(spare, 0) / self.cases + slack) + 1e-9)
+        if missed >= len(needs):
+            return -math.inf
+        if spare >= 0 or slack:
+            return float(needs[missed])
+        # Too few cases: go on past the hardest one, as far as an exponential tail would.
+        stake = costs[self.truth].max() + 1e-9
+        hardest = np.log(np.maximum(stake + needs[:6], 1e-9 * stake))
+        scale = (hardest[:-1] - hardest[-1]).sum() / max(len(hardest) - 1, 1)
+        reach = max(1 / (self.cases + 1) / max(1 - self.floor, 0.01), 1)
+        return float(max(np.exp(min(hardest[0] + scale * np.log(reach), 70)) - stake, needs[0]))
+
+
+@lru_cache(maxsize=1_000)
+def spare_misses(cases: int, floor: float) -> int:
+    """How many of `cases` may be missed while they still vouch for `floor`. -1: they cannot."""
+    return bisect_left(range(cases), True, key=lambda k: bdtr(k, cases, 1 - floor) > DOUBT) - 1
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.6g}%"
+
+
+def _read(given: Any, game: ProbingGame) -> dict[int, float]:
+    if hasattr(given, "items"):
+        pairs = list(given.items())
+    else:
+        # A comma parts two floors if it follows a share and is not inside one.
+        between = r"(?<=[0-9%]),(?![0-9]+%?(?:,|$))(?=.*=)"
+        entries = [part for entry in listed(given or ()) for part in re.split(between, entry)]
+        pairs = [entry.rpartition("=")[::2] for entry in entries]
+    if pairs and not game.classes:
+        raise InputError(
+            f"--min-recall is for classes, and {game.target!r} is a number. Drop it, or pass "
+            "--kind classification."
+        )
+    shares: dict[int, float] = {}
+    for name, share in pairs:
+        if name == "":
+            raise InputError(
+                f"--min-recall {share} names no class. Give CLASS=SHARE, such as "
+                f"'{game.classes[-1]}=0.95'."
+            )
+        truth = game.classes.index(cells.find("class", name, game.classes))
+        if shares.setdefault(truth, _share(name, share)) != _share(name, share):
+            raise InputError(f"--min-recall gives {name!r} two different floors. Keep one.")
+    return dict(sorted(shares.items()))
+
+
+def _share(name: object, given: object) -> float:
+    words = str(given).strip().replace(",", ".")
+    try:
+        share = round(float(words.removesuffix("%")) / (100 if words.endswith("%") else 1), 12)
+    except ValueError:
+        share = math.nan
+    if not 0 < share <= 1:
+        raise InputError(
+            f"--min-recall asks for {given!r} of the class {name!r}. Give a share above 0 and at "
+            "most 1, such as 0.95 or 95%."
+        )
+    return share
