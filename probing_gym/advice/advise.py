@@ -1,13 +1,13 @@
 """The whole procedure, and its cost on rows that played no part in it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from probing_gym.advice.intervals import ConfidenceInterval, interval
+from probing_gym.advice.outcome import Outcome
 from probing_gym.advice.policy import Policy, Stakes
 from probing_gym.advice.problem import Problem
 from probing_gym.advice.reading import Test
@@ -26,37 +26,6 @@ LARGE = 5_000
 """From this many cases on, with 300 in each class, one held-out share is precise enough."""
 HELD_OUT = 0.3
 FRONTIER_POINTS = 7
-
-
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    """What one way of buying did on each held-out row."""
-
-    spent: Floats
-    mistakes: Floats
-    """In money."""
-    errors: Floats
-    """1 for a wrong class, or the loss of a number."""
-    cases: Array
-    dearest: float
-    """The cost of the worst mistake, where there is one."""
-
-    @property
-    def cost(self) -> ConfidenceInterval:
-        return interval(self.spent + self.mistakes, self.cases, self.mistakes, self.dearest)
-
-    @property
-    def cost_of_mistakes(self) -> ConfidenceInterval:
-        return interval(self.mistakes, self.cases, self.mistakes, self.dearest)
-
-    @property
-    def error(self) -> ConfidenceInterval:
-        rate = interval(self.errors, self.cases, self.errors, float(self.dearest > 0))
-        return replace(rate, high=min(rate.high, 1.0)) if self.dearest else rate
-
-    def saving_over(self, other: "Outcome") -> ConfidenceInterval:
-        savings = (other.spent - self.spent) + (other.mistakes - self.mistakes)
-        return interval(savings, self.cases, worst=self.dearest * bool(savings.any()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,10 +140,8 @@ def _outcome(
 ) -> Outcome:
     rows, game = np.concatenate(splits), problem.game
     spent, decisions = (np.concatenate(part) for part in zip(*plays, strict=True))
-    losses = game.loss(decisions, problem.labels[rows])
-    errors = (decisions != problem.labels[rows]) * 1.0 if game.classes else losses
-    dearest = game.error_cost * game.loss.bound if game.classes else 0.0
-    return Outcome(spent, game.error_cost * losses, errors, problem.cases[rows], dearest)
+    truth = problem.labels[rows], problem.cases[rows]
+    return Outcome(spent, decisions, *truth, game.loss, game.error_cost)
 
 
 def _notes(problem: Problem, predictor: AdditivePredictor) -> list[str]:

@@ -1,11 +1,17 @@
-"""How sure an average over held-out rows is."""
+"""How sure an average over held-out rows is. The rows of one case count as one observation."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
-from probing_gym.arrays import Array, Floats
+from probing_gym.arrays import Array, Floats, Mask
+
+TAIL = 0.025
+"""The chance that the truth lies beyond one end of an interval."""
+HEAVIEST = 0.8
+"""The largest tail index that is believed. At 1, the mean would be infinite."""
 
 
 @dataclass(frozen=True)
@@ -17,29 +23,46 @@ class ConfidenceInterval:
     high: float
 
 
-def interval(
-    values: Floats, cases: Array, losses: Floats | None = None, worst: float = 0
-) -> ConfidenceInterval:
-    """Student's interval for the mean of `values`, counting the rows of a case as one observation.
+def interval(values: Floats, cases: Array, least: float, most: float) -> ConfidenceInterval:
+    """Gaffke's interval for the mean of `values`, which could have been from `least` to `most`.
 
-    Seeing too few `losses` by luck also means seeing too little spread. So the interval of a
-    cost leans upwards, as a score interval for a count does. Rows that show no mistake, or no
-    difference, still leave room for a few mistakes at the `worst` cost.
+    Rows that show too few dear mistakes by luck also show too little spread, which fools
+    Student's interval. So each end allows for one more case, at that end's extreme.
     """
-    groups = np.unique(cases, return_inverse=True)[1]
-    count, mean = int(groups.max()) + 1, float(values.mean())
-    quantile = float(special.stdtrit(count - 1, 0.975))
+    groups, mean = np.unique(cases, return_inverse=True)[1], float(values.mean())
+    gaps = np.bincount(groups, values - mean) * (groups.max() + 1) / len(values)
+    below = _upper_end(np.append(-gaps, mean - least))
+    above = _upper_end(np.append(gaps, most - mean))
+    return ConfidenceInterval(mean, min(max(mean - below, least), mean), mean + above)
 
-    def squared_margin(sample: Floats) -> float:
-        sums = np.bincount(groups, sample - sample.mean())
-        return quantile**2 * float(sums @ sums) * count / (count - 1) / len(sample) ** 2
 
-    unseen = quantile**2 * worst / count / 2
-    if losses is not None and losses.any():
-        unseen = squared_margin(losses) / float(losses.mean()) / 2
-    margin = float(np.sqrt(squared_margin(values) + unseen**2))
-    if losses is None:
-        return ConfidenceInterval(mean, mean - margin, mean + margin)
-    return ConfidenceInterval(
-        mean, min(max(mean + unseen - margin, 0.0), mean), mean + unseen + margin
-    )
+def _upper_end(values: Floats) -> float:
+    """Of their mean under uniformly random weights, by the gamma with its first three moments."""
+    count, centred = len(values), values - values.mean()
+    spread = float(centred.std())
+    if spread == 0:
+        return max(float(values.mean()), 0.0)
+    skew = 2 * float(((centred / spread) ** 3).mean()) * math.sqrt(count + 1) / (count + 2)
+    shape = 4 / max(skew**2, 1e-8)
+    gamma = special.gammaincinv(shape, 1 - TAIL if skew > 0 else TAIL)
+    reach = abs(gamma - shape) / math.sqrt(shape) * spread / math.sqrt(count + 1)
+    return float(np.clip(values.mean() + reach, 0, max(values.max(), 0)))
+
+
+def share_interval(hits: Mask, cases: Array) -> ConfidenceInterval:
+    """Clopper and Pearson's interval for the share of rows that are `hits`."""
+    sizes, share = np.unique(cases, return_counts=True)[1], float(hits.mean())
+    count = len(hits) ** 2 / float(sizes @ sizes)  # Cases of unequal sizes are worth fewer.
+    found, missed = count * share, count * (1 - share)
+    low = special.betaincinv(found, missed + 1, TAIL) if found else 0.0
+    high = special.betaincinv(found + 1, missed, 1 - TAIL) if missed else 1.0
+    return ConfidenceInterval(share, float(low), float(high))
+
+
+def beyond(values: Floats) -> float:
+    """What to expect of a value above all of these, by Hill's estimate of the tail's index."""
+    top = np.sort(values[values > 0])[-max(5, math.isqrt(len(values))) :]
+    if len(top) < 2:
+        return float(top.sum())
+    index = float(np.log(top[1:] / top[0]).mean())
+    return float(top[-1]) / (1 - min(index, HEAVIEST))

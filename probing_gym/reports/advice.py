@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from probing_gym import __version__
-from probing_gym.advice.advise import Advice, Outcome
+from probing_gym.advice.advise import Advice
+from probing_gym.advice.outcome import Outcome
 from probing_gym.advice.policy_file import costs_of_mistakes
 from probing_gym.advice.problem import Problem
 from probing_gym.advice.steps import Node, play

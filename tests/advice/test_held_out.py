@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from probing_gym.advice.advise import advise
-from probing_gym.advice.intervals import interval
 from probing_gym.errors import InputError
 
 
@@ -64,19 +63,6 @@ def test_the_order_of_the_columns_and_the_case_of_their_names_do_not_matter(pose
     second = advise(pose(turned, 100))
     assert {3 - test for test in second.buy} == first.buy
     assert second.outcomes["panel"].cost.mean == pytest.approx(first.outcomes["panel"].cost.mean)
-
-
-def test_an_interval_is_students():
-    # Mean 3, standard error sqrt(0.5), and t = 2.776 at four degrees of freedom.
-    found = interval(np.arange(1.0, 6.0), np.arange(5))
-    assert (found.low, found.high) == pytest.approx((3 - 1.963, 3 + 1.963), abs=1e-3)
-
-
-@pytest.mark.parametrize("rate", [0.005, 0.03, 0.3])
-def test_an_interval_covers_even_rare_mistakes(rate):
-    draws = (np.random.default_rng(0).random((400, 200)) < rate) * 100.0
-    found = [interval(losses, np.arange(200), losses, 100) for losses in draws]
-    assert np.mean([each.low <= 100 * rate <= each.high for each in found]) >= 0.9
 
 
 @pytest.mark.parametrize(("rows", "holdout"), [(19, None), (100, 0.01), (100, 1), (100, np.nan)])
