@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 import gymnasium as gym
 import numpy as np
 
-from probing_gym.arrays import Array, Mask, Values
+from probing_gym.arrays import Array, Floats, Mask, Values
 from probing_gym.errors import InputError, one_of
 from probing_gym.game import Feedback, Game, ProbingGame, QueryFeedback, QueryGame, QuerySeen, Seen
 from probing_gym.game.finite import check_finite
@@ -129,6 +129,14 @@ class Agent:
         """A proved bound on expected regret in this game, if the agent has one."""
         return None
 
+    def overlapping(self) -> "ProbingAgent | None":
+        """The agent of which each live case may have a shallow copy, if there is one.
+
+        Its rounds assign their own state and change in place what later rounds need. Any other
+        agent is copied whole when rounds overlap.
+        """
+        return None
+
 
 class _LearnsFromFeedback(Agent):
     """An agent whose `learn` is given each feedback as it arrives."""
@@ -151,6 +159,7 @@ class ProbingAgent(_LearnsFromFeedback):
 
     game: ProbingGame
     _planned: list[int] | None = None  # What is left to buy in an open sequential round.
+    _lacking: Mask | bool = False  # In a live case of `overlapping`, the results it cannot have.
 
     @classmethod
     def check(cls, game: Game) -> str | None:
@@ -179,6 +188,10 @@ class ProbingAgent(_LearnsFromFeedback):
     def wants_label(self, seen: Seen) -> bool:
         """Whether to buy this round's label. It is asked after `predict`, where labels cost."""
         return True
+
+    def class_chances(self, seen: Seen) -> Floats | None:
+        """Each class's chance, if the agent estimates it. A live case asks after `predict`."""
+        return None
 
     def learn(self, feedback: Feedback) -> None:
         """Take in a label. Under delay, it belongs to an earlier round."""

@@ -106,6 +106,14 @@ class OnlineLearner:
         matrix = getattr(game.loss, "matrix", np.zeros((1, 1)))
         return int(matrix.sum(axis=0).argmin()) if game.classes else sum(game.label_range) / 2
 
+    def chances(self, seen: Seen) -> Floats | None:
+        """The chances by which `predict` has just chosen, or None before any label."""
+        if self.predictor is None:
+            return None
+        used = self.predictor if self.predictor.has_blend(seen.mask) else self.predictor.linear
+        chances: Floats = used.predict_from(seen.values[None], seen.mask)[0]
+        return chances
+
     def expected_loss(self, seen: Seen) -> float:
         """For classes: what `predict` is expected to lose on this case, in money."""
         model = self.model

@@ -124,6 +124,9 @@ class LQGreedy(ProbingAgent):
         columns, w, intercept = self._fit
         return intercept + float(w @ seen.values[columns])
 
+    def overlapping(self) -> ProbingAgent:
+        return self
+
     def weights(self, seen: Seen) -> Floats:
         (columns, w, intercept), codec = self._fit, self.game.codec
         assert isinstance(codec, WeightsCodec)

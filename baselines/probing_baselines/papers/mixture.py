@@ -130,6 +130,9 @@ class MixtureAgent(ProbingAgent, ABC):
     def wants_label(self, seen: Seen) -> bool:
         return self._labelled
 
+    def overlapping(self) -> ProbingAgent:
+        return self
+
     def freeze(self) -> None:
         """Online-to-batch: keep the predictor of a uniformly drawn round (tuned: the leader)."""
         super().freeze()

@@ -33,6 +33,9 @@ class _FixedSubset(ProbingAgent):
     def predict(self, seen: Seen) -> Any:
         return self._learner.predict(seen)
 
+    def class_chances(self, seen: Seen) -> Floats | None:
+        return self._learner.chances(seen)
+
     def weights(self, seen: Seen) -> Floats:
         return self._learner.weights(self._mask)
 
@@ -45,6 +48,9 @@ class _FixedSubset(ProbingAgent):
     def learn(self, feedback: Feedback) -> None:
         check_finite(feedback)
         self._learner.learn(feedback)
+
+    def overlapping(self) -> ProbingAgent:
+        return self
 
     def freeze(self) -> None:
         self._learner.refit()

@@ -5,7 +5,7 @@ from typing import Any
 from probing_baselines.thrifty.capped import CappedProber, tightly_capped
 from probing_baselines.thrifty.probing import ThriftyProber
 from probing_baselines.thrifty.querying import ThriftyQuerier
-from probing_gym.agent import Agent
+from probing_gym.agent import Agent, ProbingAgent
 from probing_gym.arrays import Values
 from probing_gym.game import Game, MonitoringGame, ProbingGame
 from probing_gym.learning.online import too_wide
@@ -37,6 +37,9 @@ class Thrifty(Agent):
 
     def finish(self, obs: Values, reward: float) -> None:
         self._player.finish(obs, reward)
+
+    def overlapping(self) -> ProbingAgent | None:
+        return self._player if isinstance(self._player, ProbingAgent) else None
 
     def freeze(self) -> None:
         self._player.freeze()

@@ -32,15 +32,19 @@ class ThriftyProber(ProbingAgent):
         return self.probe_more(seen)
 
     def probe_more(self, seen: Seen) -> Purchase:
+        settled = seen.mask | self._lacking
         if self._buyer is None:
             buyer = self._reach(seen.values, seen.mask)
-            if buyer.fork:
+            if buyer.fork and not settled[buyer.fork.feature]:
                 return [buyer.fork.feature]
             self._buyer = buyer
-            self._plan(buyer, seen.round)
+            if buyer.fork:  # Without the fork's result, do as before there was a fork.
+                self._wanted, self._stages = buyer.best, []
+            else:
+                self._plan(buyer, seen.round)
         while self._stages:
             mask, clear = self._stages[0]
-            if (mask & ~seen.mask).any():
+            if (mask & ~settled).any():
                 return mask
             if self._buyer.learner.expected_loss(seen) < clear:
                 return ()
@@ -70,6 +74,9 @@ class ThriftyProber(ProbingAgent):
 
     def predict(self, seen: Seen) -> Any:
         return (self._buyer or self._root).learner.predict(seen)
+
+    def class_chances(self, seen: Seen) -> Floats | None:
+        return (self._buyer or self._root).learner.chances(seen)
 
     def weights(self, seen: Seen) -> Floats:
         return (self._buyer or self._root).learner.weights(self._wanted)
