@@ -64,10 +64,7 @@ class Limits:
         if self.max_features is not None:
             addable &= held.sum(axis=-1, keepdims=True) < self.max_features
         if self.budget is not None:
-            extra = addable * features.prices
-            for group in features.groups:
-                members = list(group.features)
-                extra[..., members] += group.fee * ~held[..., members].any(axis=-1, keepdims=True)
+            extra = features.prices + features.unpaid_fees(held)
             addable &= features.cost(held)[..., None] + extra <= self.budget * (1 + ROUNDING)
         if self.allowed_subsets is not None:
             holding = ~(held @ ~self.allowed_subsets.T)

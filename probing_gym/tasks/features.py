@@ -180,6 +180,14 @@ class Features:
         """The bill for `mask`: a number, or one for each row of a stack of masks."""
         return self.running_cost(mask)[..., -1][()]
 
+    def unpaid_fees(self, held: Mask) -> Floats:
+        """For each feature, the group fees that buying it after `held` would add to its price."""
+        fees, bought = np.zeros(held.shape), held & ~self.context
+        for group in self.groups:
+            members = list(group.features)
+            fees[..., members] += group.fee * ~bought[..., members].any(axis=-1, keepdims=True)
+        return fees
+
     def bill(self, subset: Iterable[int]) -> float:
         """The cost of `subset` without the noise of a sum, so that 0.1 and 0.2 come to 0.3."""
         return float(f"{self.cost(self.mask(subset)):.14g}")

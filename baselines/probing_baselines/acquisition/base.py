@@ -111,12 +111,7 @@ class AcquisitionAgent(ProbingAgent):
 
     def prices(self, mask: Mask) -> Floats:
         """Rows by features: what each would add to the bill, with any fee that is still unpaid."""
-        prices = np.tile(self.game.prices, (len(mask), 1))
-        bought = mask & ~self.game.features.context
-        for group in self.game.features.groups:
-            members = list(group.features)
-            prices[:, members] += group.fee * ~bought[:, members].any(axis=1, keepdims=True)
-        return prices
+        return self.game.prices + self.game.features.unpaid_fees(mask)
 
     def probe(self, seen: Seen) -> list[int]:
         feature, urge = self.choose(*self._look(seen))
