@@ -33,8 +33,7 @@ def cover(
     The default `resolution` is the largest m up to 5 that gives at most 20,000 of them.
     """
     power = POWERS[one_of("ball", ball, POWERS)]
-    if not amount("radius", radius, high=1e6):
-        raise InputError("radius is 0. Give a number above 0.")
+    check_radius(radius)
     if resolution is None:
         finest_first = range(DEFAULT_RESOLUTION, 1, -1)
         small = (m for m in finest_first if _size(game, m, power, DEFAULT_POINTS) <= DEFAULT_POINTS)
@@ -55,6 +54,11 @@ def label_scale(game: ProbingGame) -> tuple[float, float]:
         return 0.0, 1.0
     centre = (low + high) / 2 if game.features.constant.any() else 0.0
     return centre, max(high - centre, centre - low)
+
+
+def check_radius(radius: float) -> None:
+    if not amount("radius", radius, high=1e6):
+        raise InputError("radius is 0. Give a number above 0.")
 
 
 def check_size(game: ProbingGame, resolution: int, power: int) -> None:

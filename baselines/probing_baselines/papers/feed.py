@@ -58,13 +58,13 @@ class FeedQuery(GraphQuery):
             return None
         worst = errors[:, spread.argmax()]
         one, other = (game.actions[at] for at in sorted([worst.argmin(), worst.argmax()]))
-        queries = " Or use label-efficient-query, which learns from the queries."
-        return (
+        reason = (
             f"the signals cannot tell whether, or by how much, {one!r} is better than {other!r}. "
             "Give some action different signals under the outcomes that decide it."
-            + queries
-            * (game.max_queries > 0 and game.queries_show_losses())
         )
+        if game.max_queries and game.queries_show_losses():
+            reason += " Or use label-efficient-query, which learns from the queries."
+        return reason
 
     def _prepare(self) -> None:
         """G, and μ in proportion to g. If all the actions lose alike, g is 0 and none explores."""

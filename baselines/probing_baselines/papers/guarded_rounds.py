@@ -98,7 +98,7 @@ class GuardedRounds:
             obs = self._on_base_clock(self._obs)
             self._narrow(obs[at.held], asked)
             obs[at.phase] = predicting
-            obs[at.budget] = max(1 - bill / game.limits.budget, 0) if game.limits.budget else 1.0
+            obs[at.budget] = game.limits.share_left(bill)
             action = yield obs, paid - bill, False
 
         reward = self._step(game.encode(prediction=codec.choice(action), buy_label=True))

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from probing_baselines.papers.covers import label_scale
+from probing_baselines.papers.covers import check_radius, label_scale
 from probing_baselines.papers.experts import MOST_SUPPORTS
 from probing_baselines.papers.mixture import MixtureAgent, wrap_learn, wrap_probe
 from probing_baselines.papers.weights import MOST_LEARNING_RATE, Rates, Weights
@@ -60,8 +60,7 @@ class LQGradient(MixtureAgent):
         exploration: float | None = None,
         step_size: float | None = None,
     ) -> None:
-        if not amount("radius", radius, high=1e6):
-            raise InputError("radius is 0. Give a number above 0.")
+        check_radius(radius)
         self._radius, self._step_size = radius, step_size
         if step_size is not None:
             amount("step_size", step_size, high=MOST_LEARNING_RATE)
