@@ -8,7 +8,7 @@ import numpy as np
 from probing_gym.arrays import Array, Floats, Mask
 from probing_gym.errors import InputError
 from probing_gym.game import Feedback, ProbingGame
-from probing_gym.learning.adapters import EstimatorPredictor, as_predictor
+from probing_gym.learning.adapters import EstimatorPredictor, as_predictor, check_made_for
 from probing_gym.learning.cases import Cases
 from probing_gym.learning.online import GROWTH, MEMORY, MEMORY_VALUES, OnlineLearner, too_wide
 from probing_gym.learning.predictor import Predictor, decide, risk
@@ -129,7 +129,7 @@ def make_forecaster(game: ProbingGame, predictor: Any, learns: bool) -> Forecast
         if reason := too_wide(game.n_columns):
             raise InputError(f"The default predictor cannot serve: {reason} Or give a predictor.")
         return OnlineForecaster(OnlineLearner(game), blended=False)
-    _check_made_for(game, getattr(predictor, "game", game))
+    check_made_for(game, predictor)
     if isinstance(predictor, Forecaster):
         return predictor
     if isinstance(predictor, OnlineLearner):  # An agent's own, which it goes on using.
@@ -147,13 +147,3 @@ def make_forecaster(game: ProbingGame, predictor: Any, learns: bool) -> Forecast
             "on this task's rows first, or let it learn: PurchaseOnly(env, predictor, learn=True)."
         ) from error
     return Forecaster(game, checked)
-
-
-def _check_made_for(game: ProbingGame, other: object) -> None:
-    for name in ("feature_names", "n_columns", "classes"):
-        if (theirs := getattr(other, name, getattr(game, name))) != getattr(game, name):
-            raise InputError(
-                f"The predictor was made for other features or labels: its game has {name} "
-                f"{theirs!r:.100}, and this one has {getattr(game, name)!r:.100}. Fit one for this "
-                "task."
-            )

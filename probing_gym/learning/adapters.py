@@ -33,6 +33,23 @@ def as_predictor(predictor: object, game: ProbingGame) -> "CheckedPredictor":
     return CheckedPredictor(predictor, game)  # type: ignore[arg-type]
 
 
+def check_made_for(game: ProbingGame, predictor: object) -> None:
+    """Refuse a predictor that has a `game` of its own, with other features or classes."""
+    other = getattr(predictor, "game", None)
+    if not isinstance(other, ProbingGame):
+        return
+    for what, theirs, ours in [
+        ("features", other.feature_names, game.feature_names),
+        ("columns of features", other.features.owner.tolist(), game.features.owner.tolist()),
+        ("classes", other.classes, game.classes),
+    ]:
+        if theirs != ours:
+            raise InputError(
+                f"The predictor was made for other features or classes: its game has the {what} "
+                f"{theirs!r:.100}, and this one has {ours!r:.100}. Fit one for this task."
+            )
+
+
 def _takes_no_mask(predictor: Any) -> bool:
     """Whether it is called as ``predict(X)``. An estimator may also be a `Predictor` itself."""
     parameters = inspect.signature(predictor.predict).parameters.values()
@@ -44,13 +61,8 @@ class CheckedPredictor:
     """Shows a predictor zeros in place of unbought values, and checks what it returns."""
 
     def __init__(self, inner: Predictor, game: ProbingGame) -> None:
+        check_made_for(game, inner)
         self.inner, self.game = inner, game
-        own = getattr(inner, "game", game)
-        if isinstance(own, ProbingGame) and _shape(own) != _shape(game):
-            raise InputError(
-                "The predictor was made for other features or other classes than this game has. "
-                "Make it from this game."
-            )
 
     def fit(self, values: Floats, mask: Mask, labels: Array) -> Self:
         self.inner.fit(*self._bought(values, mask), np.array(labels))
@@ -130,7 +142,3 @@ class EstimatorPredictor:
         chances = np.zeros((len(table), count))
         chances[:, met.astype(np.int64)] = given
         return chances
-
-
-def _shape(game: ProbingGame) -> tuple[object, ...]:
-    return game.feature_names, game.features.owner.tolist(), game.classes
