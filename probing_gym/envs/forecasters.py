@@ -10,8 +10,8 @@ from probing_gym.errors import InputError
 from probing_gym.game import Feedback, ProbingGame
 from probing_gym.learning.adapters import EstimatorPredictor, as_predictor, check_made_for
 from probing_gym.learning.cases import Cases
-from probing_gym.learning.online import GROWTH, MEMORY, MEMORY_VALUES, OnlineLearner, too_wide
-from probing_gym.learning.predictor import Predictor, decide, risk
+from probing_gym.learning.online import GROWTH, OnlineLearner, most_cases, too_wide
+from probing_gym.learning.predictor import Predictor, blind_forecast, decide, risk
 from probing_gym.tasks.losses import RowLosses
 
 FIRST_FIT = 10
@@ -34,11 +34,9 @@ class Forecaster:
 
     def forecast(self, values: Floats, mask: Mask) -> Floats:
         """Each row's number or chances. With nothing to go by, all labels are alike."""
-        if self.predictor is not None:
-            return self.predictor.predict(values, mask)
-        if count := len(self.game.classes):
-            return np.full((len(values), count), 1 / count)
-        return np.full(len(values), sum(self.game.label_range) / 2)
+        if self.predictor is None:
+            return blind_forecast(self.game.loss, len(values))
+        return self.predictor.predict(values, mask)
 
     def decide(self, values: Floats, mask: Mask) -> Array:
         """Each row's prediction with the least expected loss."""
@@ -91,7 +89,7 @@ class RefittingForecaster(Forecaster):
         self._fresh += 1
         if self._fresh < GROWTH * len(self._rounds) or len(self._rounds) < FIRST_FIT:
             return
-        del self._rounds[: -max(FIRST_FIT, min(MEMORY, MEMORY_VALUES // self.game.n_columns))]
+        del self._rounds[: -max(FIRST_FIT, most_cases(self.game))]
         cases, self._fresh = Cases.of(self._rounds), 0
         if not self.game.classes or (cases.labels != cases.labels[0]).any():
             self._unfitted.fit(*cases)

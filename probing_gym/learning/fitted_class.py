@@ -101,7 +101,7 @@ def _subsets(game: ProbingGame, spread: Floats, cross: Floats) -> list[Mask]:
     held = np.zeros(game.n_features, dtype=bool)
     found = [held]
     for _ in range(MOST_BOUGHT):
-        addable = game.limits.addable(held) & ~held & ~game.features.context
+        addable = game.limits.addable(held)
         larger = [held | row for row in np.eye(game.n_features, dtype=bool)[addable]]
         if not larger:
             break

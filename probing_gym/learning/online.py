@@ -13,6 +13,7 @@ from probing_gym.learning.blend import BlendedPredictor
 from probing_gym.learning.cases import Cases
 from probing_gym.learning.drift import DriftAlarm
 from probing_gym.learning.linear import LinearDiscriminant, LinearPredictor, by_mask
+from probing_gym.learning.predictor import blind_forecast
 
 MEMORY = 20_000
 """The most cases that are remembered, if they have no more than `MEMORY_VALUES` values in all."""
@@ -78,7 +79,7 @@ class OnlineLearner:
             self._fit(cases)
 
     def _fit(self, cases: Cases) -> None:
-        most = min(MEMORY, MEMORY_VALUES // self.game.n_columns)
+        most = most_cases(self.game)
         if self.predictor:
             self.predictor.extend(cases, most)
         else:
@@ -91,8 +92,7 @@ class OnlineLearner:
 
     def _forecast_from(self, values: Floats, mask: Mask) -> Floats:
         if self.predictor is None:
-            classes = len(self.game.classes)
-            return np.array(1 / classes if classes else sum(self.game.label_range) / 2)
+            return blind_forecast(self.game.loss, len(values))
         self._purchases.extend([purchase := mask.tobytes()] * len(values))
         if self.predictor.has_blend(mask) or self._purchases.count(purchase) >= USUAL:
             return self.predictor.predict_from(values, mask)
@@ -178,6 +178,11 @@ class OnlineLearner:
         """Note that round `now`'s label is on its way."""
         self._awaited += 1
         self._last_label = now
+
+
+def most_cases(game: ProbingGame) -> int:
+    """How many of the latest cases are remembered."""
+    return min(MEMORY, MEMORY_VALUES // game.n_columns)
 
 
 def blind_risk(game: ProbingGame) -> float:

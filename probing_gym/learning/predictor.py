@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, Protocol
 
+import numpy as np
+
 from probing_gym.arrays import Array, Floats, Mask
 from probing_gym.tasks.losses import CostMatrix, Loss
 
@@ -19,6 +21,13 @@ class Predictor(Protocol):
 
     def predict(self, values: Floats, mask: Mask) -> Floats:
         """A number for each row, or each class's chance as rows by classes."""
+
+
+def blind_forecast(loss: Loss, rows: int) -> Floats:
+    """What is predicted before any label: even chances, or the middle of the label range."""
+    if count := len(loss.classes):
+        return np.full((rows, count), 1 / count)
+    return np.full(rows, sum(loss.label_range) / 2)
 
 
 def decide(loss: Loss, predicted: Floats) -> Array:
