@@ -75,6 +75,11 @@ def check_memory(what: str, size: float, remedy: str) -> None:
         )
 
 
+def cause_of(error: Exception) -> str:
+    """Why stored data could not be read, as a clause. A `KeyError` says only which key."""
+    return f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
+
+
 def require(extra: str, what: str, *modules: str) -> None:
     """Raise unless the top-level `modules`, which `extra` installs, can be imported."""
     if any(importlib.util.find_spec(module) is None for module in modules):

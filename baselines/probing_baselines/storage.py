@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from probing_gym.errors import InputError, whole_number
+from probing_gym.errors import InputError, cause_of, whole_number
 from probing_gym.files import write_whole
 from probing_gym.game import Game, MonitoringGame, ProbingGame, QueryGame
 
@@ -46,10 +46,9 @@ class FileFormat:
             if whole_number("its version", document["version"], low=1) <= self.version:
                 return parse(document)
         except (OSError, ValueError, TypeError, KeyError, RecursionError, OverflowError) as error:
-            cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
             raise InputError(
-                f"Cannot read a {self.noun} from {path}: {cause}. Give a file or a folder that "
-                "save wrote."
+                f"Cannot read a {self.noun} from {path}: {cause_of(error)}. Give a file or a "
+                "folder that save wrote."
             ) from error
         raise InputError(
             f"{path} has format version {document['version']}, and this probing-gym reads up to "

@@ -45,9 +45,6 @@ class Options:
         """Raise for a bad option. Only hyperparameters and a user's class cost torch's import."""
         if self.explore is not None:
             amount("explore", self.explore, high=1e12)
-        for name in ("statistics", "price_ramp"):
-            if not isinstance(getattr(self, name), bool):
-                raise InputError(f"{name} is {getattr(self, name)!r}. Give true or false.")
         if self.algorithm in ALGORITHMS and not self.hyperparameters:
             return
         taken = inspect.signature(self.find_algorithm()).parameters

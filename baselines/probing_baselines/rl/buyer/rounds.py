@@ -10,13 +10,12 @@ from gymnasium import spaces
 from probing_baselines.rl.buyer.view import BuyerView
 from probing_baselines.rl.statistics import FeatureStatistics
 from probing_gym.arrays import Mask, Values
+from probing_gym.envs.episode import Step
 from probing_gym.learning.online import OnlineLearner
 from probing_gym.wrappers import PurchaseOnly
 
 REAL_SHARE = 0.2
 """Online, a loss that is shown at once has this share of the reward. The risk has the rest."""
-
-Step = tuple[Values, float, bool, bool, dict[str, Any]]
 
 
 class BuyerEnv(gym.Env[Values, Any]):

@@ -6,7 +6,7 @@ import numpy as np
 
 from probing_baselines.rl.buyer.view import BuyerView
 from probing_gym.arrays import finite_array
-from probing_gym.errors import InputError, amount
+from probing_gym.errors import InputError, amount, cause_of
 from probing_gym.game import ProbingGame
 from probing_gym.learning.cases import Cases
 from probing_gym.learning.networks import NetworkPredictor
@@ -36,8 +36,9 @@ def from_data(game: ProbingGame, data: Any) -> tuple[BuyerView, NetworkPredictor
             game, _read_cases(game, data["cases"]) if data["cases"] else None
         )
     except (ValueError, TypeError, KeyError, IndexError) as error:
-        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise InputError(f"The saved predictor is damaged: {cause}. Train it again.") from error
+        raise InputError(
+            f"The saved predictor is damaged: {cause_of(error)}. Train it again."
+        ) from error
 
 
 def refitted(learner: OnlineLearner) -> OnlineLearner:
