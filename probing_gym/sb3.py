@@ -155,8 +155,8 @@ class VecPurchaseOnly(VecEnvWrapper):
 
     def __init__(self, venv: VecEnv, predictor: Any = None, **options: Any) -> None:
         game = venv.get_attr("game", 0)[0] if venv.has_attr("game") else None
-        self.buyer = rules_for(venv, game, venv.num_envs, predictor=predictor, **options)
-        super().__init__(venv, self.buyer.observation_space(), self.buyer.codec.space())
+        self._rules = rules_for(venv, game, venv.num_envs, predictor=predictor, **options)
+        super().__init__(venv, self._rules.observation_space(), self._rules.codec.space())
         self._obs: Any = None
         self._seeded = False
 
@@ -166,36 +166,36 @@ class VecPurchaseOnly(VecEnvWrapper):
 
     def reset(self) -> Any:
         self._obs = self.venv.reset()
-        self.buyer.start(np.ones(self.num_envs, dtype=bool), self._seeded)
+        self._rules.start(np.ones(self.num_envs, dtype=bool), self._seeded)
         self._seeded = False
-        return self.buyer.show(self._obs)
+        return self._rules.show(self._obs)
 
     def step_async(self, actions: np.ndarray) -> None:
-        self._actions = self.buyer.codec.check_batch(actions, self.num_envs)
+        self._actions = self._rules.codec.check_batch(actions, self.num_envs)
 
     def step_wait(self) -> VecEnvStepReturn:
         totals, goes_on = np.zeros(self.num_envs, dtype=np.float32), True
         while goes_on:
-            moves = self.buyer.translate(started(self._obs), self._actions)
+            moves = self._rules.translate(started(self._obs), self._actions)
             self._obs, rewards, dones, infos = self.venv.step(moves)
             totals += rewards
-            goes_on = not dones.any() and self.buyer.predicts_next(self._obs)
+            goes_on = not dones.any() and self._rules.predicts_next(self._obs)
         finals = {int(i): infos[i]["terminal_observation"] for i in np.flatnonzero(dones)}
         if "action_mask" in infos[0]:
-            masks = self.buyer.masks(with_finals(self._obs, finals)).view(np.int8)
+            masks = self._rules.masks(with_finals(self._obs, finals)).view(np.int8)
             for info, mask in zip(infos, masks, strict=True):
                 info["action_mask"] = mask
-        shown, finals = self.buyer.take_in(self._obs, dones, finals)
+        shown, finals = self._rules.take_in(self._obs, dones, finals)
         for index, last in finals.items():
             infos[index]["terminal_observation"] = last
         return shown, totals, dones, infos
 
     @property
     def predictor(self) -> Any:
-        return self.buyer.predictor
+        return self._rules.predictor
 
     def action_masks(self) -> Any:
-        return self.buyer.masks(started(self._obs))
+        return self._rules.masks(started(self._obs))
 
     def has_attr(self, attr_name: str) -> bool:
         return attr_name == "action_masks" or self.venv.has_attr(attr_name)

@@ -57,12 +57,12 @@ class PurchaseOnly(gym.Wrapper[Values, Any, Values, Any], RecordConstructorArgs)
         options |= {"action_format": action_format, "show_prediction": show_prediction}
         has_game = isinstance(env, gym.Env) and env.has_wrapper_attr("game")
         game = env.get_wrapper_attr("game") if has_game else None
-        self.buyer: PurchaseRules = rules_for(env, game, 1, **options)
-        self.game = self.buyer.game
+        self._rules: PurchaseRules = rules_for(env, game, 1, **options)
+        self.game = self._rules.game
         RecordConstructorArgs.__init__(self, _disable_deepcopy=True, **options)
         gym.Wrapper.__init__(self, env)
-        self.action_space = self.buyer.codec.space()
-        self.observation_space = self.buyer.observation_space()
+        self.action_space = self._rules.codec.space()
+        self.observation_space = self._rules.observation_space()
         self._obs: Any = None
 
     def reset(
@@ -70,27 +70,27 @@ class PurchaseOnly(gym.Wrapper[Values, Any, Values, Any], RecordConstructorArgs)
     ) -> tuple[Values, dict[str, Any]]:
         obs, info = self.env.reset(seed=seed, options=options)
         self._obs = obs[None]
-        self.buyer.start(np.ones(1, dtype=bool), seeded=seed is not None)
-        return self.buyer.show(self._obs)[0], self._with_mask(info)
+        self._rules.start(np.ones(1, dtype=bool), seeded=seed is not None)
+        return self._rules.show(self._obs)[0], self._with_mask(info)
 
     def step(self, action: Any) -> Step:
-        actions, total, goes_on = self.buyer.check_one(action), 0.0, True
+        actions, total, goes_on = self._rules.check_one(action), 0.0, True
         while goes_on:
-            move = self.buyer.translate(started(self._obs), actions)[0]
+            move = self._rules.translate(started(self._obs), actions)[0]
             obs, reward, terminated, truncated, info = self.env.step(move)
             self._obs, total, ended = obs[None], total + float(reward), terminated or truncated
-            goes_on = not ended and self.buyer.predicts_next(self._obs)
-        shown, _ = self.buyer.take_in(self._obs, np.array([ended]), {})
+            goes_on = not ended and self._rules.predicts_next(self._obs)
+        shown, _ = self._rules.take_in(self._obs, np.array([ended]), {})
         return shown[0], total, terminated, truncated, self._with_mask(info)
 
     @property
     def predictor(self) -> Any:
         """The predictor as it now is. One that learns is None until its first fit."""
-        return self.buyer.predictor
+        return self._rules.predictor
 
     def action_masks(self) -> Mask:
         """Which purchases make a difference, in the flat form of MaskablePPO."""
-        return self.buyer.masks(started(self._obs)[0])
+        return self._rules.masks(started(self._obs)[0])
 
     def _with_mask(self, info: dict[str, Any]) -> dict[str, Any]:
         return full_info(info, self.action_masks()) if "action_mask" in info else info
@@ -104,11 +104,11 @@ class VectorPurchaseOnly(VectorWrapper):
         game = getattr(inner, "game", None)
         if game is None and hasattr(inner, "call") and inner.call("has_wrapper_attr", "game")[0]:
             game = inner.get_attr("game")[0]
-        self.buyer = rules_for(env, game, env.num_envs, predictor=predictor, **options)
-        self.game = self.buyer.game
+        self._rules = rules_for(env, game, env.num_envs, predictor=predictor, **options)
+        self.game = self._rules.game
         super().__init__(env)
-        self.single_action_space = self.buyer.codec.space()
-        self.single_observation_space = self.buyer.observation_space()
+        self.single_action_space = self._rules.codec.space()
+        self.single_observation_space = self._rules.observation_space()
         self.action_space = batch_space(self.single_action_space, env.num_envs)
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)
         self._obs: Any = None
@@ -118,36 +118,36 @@ class VectorPurchaseOnly(VectorWrapper):
         if not (self.game.one_at_a_time or which.all()):
             raise InputError("Two-step rounds are played in lockstep. Reset all sub-environments.")
         self._obs, info = self.env.reset(seed=seed, options=options)
-        self.buyer.start(which, seeded=any(each is not None for each in np.ravel(seed)))
-        return self.buyer.show(self._obs), self._with_masks(info, self._obs)
+        self._rules.start(which, seeded=any(each is not None for each in np.ravel(seed)))
+        return self._rules.show(self._obs), self._with_masks(info, self._obs)
 
     def step(self, actions: Any) -> Any:
-        actions, totals, goes_on = self.buyer.codec.check_batch(actions, self.num_envs), 0.0, True
+        actions, totals, goes_on = self._rules.codec.check_batch(actions, self.num_envs), 0.0, True
         while goes_on:
-            moves = self.buyer.translate(started(self._obs), actions)
+            moves = self._rules.translate(started(self._obs), actions)
             self._obs, rewards, terminated, truncated, info = self.env.step(moves)
             totals, ended = totals + rewards, terminated | truncated
-            goes_on = not ended.any() and self.buyer.predicts_next(self._obs)
+            goes_on = not ended.any() and self._rules.predicts_next(self._obs)
         finals = {i: last for i, last in enumerate(info.get("final_obs", ())) if last is not None}
         if finals:
             latest = with_finals(self._obs, finals)
             info["final_info"] = self._with_masks(info["final_info"], latest)
-        shown, finals = self.buyer.take_in(self._obs, ended, finals)
+        shown, finals = self._rules.take_in(self._obs, ended, finals)
         for index, last in finals.items():
             info["final_obs"][index] = last
         return shown, totals, terminated, truncated, self._with_masks(info, self._obs)
 
     @property
     def predictor(self) -> Any:
-        return self.buyer.predictor
+        return self._rules.predictor
 
     def action_masks(self) -> Mask:
-        return self.buyer.masks(started(self._obs))
+        return self._rules.masks(started(self._obs))
 
     def _with_masks(self, info: dict[str, Any], obs: Values) -> dict[str, Any]:
         if "action_mask" not in info:
             return info
-        masks = self.buyer.masks(obs) & info["_action_mask"][:, None]
+        masks = self._rules.masks(obs) & info["_action_mask"][:, None]
         return info | {"action_mask": masks.view(np.int8)}
 
 

@@ -83,7 +83,7 @@ def dimension(quick: bool) -> list[Experiment]:
 def compare_growth(results: Results) -> list[Check]:
     """LQDExp3 beside ELP, and beside the growth of its bound, as proved and as printed."""
     (elp, elp_runs), (lqdexp3, runs) = results[:2]
-    widths, fitted, rival = list(lqdexp3.trials), lqdexp3.fit(runs), elp.fit(elp_runs).mean
+    widths, fitted, of_elp = list(lqdexp3.trials), lqdexp3.fit(runs), elp.fit(elp_runs).mean
     pairs = zip(regrets(runs), regrets(elp_runs), strict=True)
     share = max(own.mean / other.mean for own, other in pairs)
     # Theorem 2.4 with all limits 1 and prices of 1/2. Its logarithm does not depend on d.
@@ -96,7 +96,7 @@ def compare_growth(results: Results) -> list[Check]:
 
     return [
         Check("lqdexp3: regret / elp's, at most", exact(share), "under 1", share < 1),
-        slower("elp's", rival),
+        slower("elp's", of_elp),
         slower("the proof's 3/2", 3 / 2),
         slower("the printed bound's + 0.1", printed + 0.1, as_printed=True),
     ]

@@ -6,7 +6,7 @@ from probing_baselines.thrifty.appraisal import AppraisedSearch, appraise, effec
 from probing_baselines.thrifty.branching import LEAST_CASES, Fork, find_fork
 from probing_baselines.thrifty.nonlinear import LEAST_SAY, KernelAppraisal
 from probing_baselines.thrifty.optimism import affordable, baskets, contenders
-from probing_baselines.thrifty.stopping import Stage, stages
+from probing_baselines.thrifty.stopping import StoppingPoint, stopping_points
 from probing_gym.arrays import Mask
 from probing_gym.game import ProbingGame
 from probing_gym.learning.blend import EARLY, Blend
@@ -40,7 +40,7 @@ class Buyer:
         """The subset that seems to cost least."""
         self.contenders = np.zeros_like(given)
         """The other features that may yet prove worth their price."""
-        self.stages: list[Stage] = []
+        self.stops: list[StoppingPoint] = []
         """Where a case may stop short of `best`."""
         self.evidence = 0.0
         """The effective count of the cases, as of the last review."""
@@ -96,7 +96,7 @@ class Buyer:
         self.contenders = contenders(search, self.best, (game.horizon - now) * self.share)
         can_stop = game.one_at_a_time and game.classes
         if can_stop and model.count >= STOPPING_CASES * len(model.outputs):
-            self.stages = stages(search, self.best)
+            self.stops = stopping_points(search, self.best)
         if self._learnt >= self._next_fork:
             self._next_fork = FORK_REVIEW * self._learnt
             self._try_fork(search, now)

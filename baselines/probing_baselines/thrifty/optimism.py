@@ -18,8 +18,8 @@ SHORT_GAME = 6_000
 def affordable(game: ProbingGame, given: Mask, stake: float) -> Mask:
     """The features that could repay their price at all, while errors cost about `stake`.
 
-    A short game cannot repay long shots, so it starts from doubt: at most that of two looks for
-    each rival feature, since one of few features is likely to matter more than one of many.
+    A short game cannot repay long shots, so it starts as if some looks had found nothing: at most
+    two for each other feature, since one of few features is likelier to matter than one of many.
     """
     looks = max(min(SHORT_GAME / game.horizon, 2 * (game.n_features - 1)), 1)
     hope = np.log(max(game.horizon / looks, 1)) / looks

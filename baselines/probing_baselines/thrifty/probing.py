@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from probing_baselines.thrifty.buyer import Buyer
-from probing_baselines.thrifty.stopping import Stage
+from probing_baselines.thrifty.stopping import StoppingPoint
 from probing_gym.agent import ProbingAgent, Purchase
 from probing_gym.arrays import Floats, Mask
 from probing_gym.game import Feedback, Game, Seen
@@ -24,8 +24,8 @@ class ThriftyProber(ProbingAgent):
         self._buyer: Buyer | None = None  # This round's, once the forks are passed.
         self._labelled = False  # Whether this round's label will be seen.
         self._wanted = self._root.given  # What this round buys, unless it stops on the way.
-        self._stages: list[Stage] = []  # Where it may yet stop.
-        self._staged: set[int] = set()  # The rounds that could stop, until their labels come.
+        self._stops: list[StoppingPoint] = []  # Where it may yet stop.
+        self._could_stop: set[int] = set()  # Such rounds, until their labels come.
 
     def probe(self, seen: Seen) -> Purchase:
         self._buyer, self._labelled = None, False
@@ -39,16 +39,16 @@ class ThriftyProber(ProbingAgent):
                 return [buyer.fork.feature]
             self._buyer = buyer
             if buyer.fork:  # Without the fork's result, do as before there was a fork.
-                self._wanted, self._stages = buyer.best, []
+                self._wanted, self._stops = buyer.best, []
             else:
                 self._plan(buyer, seen.round)
-        while self._stages:
-            mask, clear = self._stages[0]
+        while self._stops:
+            mask, clear = self._stops[0]
             if (mask & ~settled).any():
                 return mask
             if self._buyer.learner.expected_loss(seen) < clear:
                 return ()
-            del self._stages[0]
+            del self._stops[0]
         return self._wanted
 
     def _plan(self, buyer: Buyer, now: int) -> None:
@@ -58,12 +58,12 @@ class ThriftyProber(ProbingAgent):
             not game.labels_cost or buyer.learner.label_pays(now, buyer.basket())
         )
         full = self._labelled
-        if full and buyer.stages and not game.labels_cost:
+        if full and buyer.stops and not game.labels_cost:
             full = self.rng.random() * buyer.evidence < FULL_ROUNDS * math.sqrt(game.horizon)
             if not full:
-                self._staged.add(now)
+                self._could_stop.add(now)
         self._wanted = buyer.take_basket() if full else buyer.best
-        self._stages = [] if full else list(buyer.stages)
+        self._stops = [] if full else list(buyer.stops)
 
     def _reach(self, values: Floats, mask: Mask) -> Buyer:
         """The last buyer that these values lead to."""
@@ -88,8 +88,8 @@ class ThriftyProber(ProbingAgent):
 
     def learn(self, feedback: Feedback) -> None:
         check_finite(feedback)
-        fair = feedback.round not in self._staged
-        self._staged.discard(feedback.round)
+        fair = feedback.round not in self._could_stop
+        self._could_stop.discard(feedback.round)
         buyer = self._reach(feedback.values, feedback.mask)
         if buyer.fork:  # A late label, of a round from before the fork.
             return

@@ -8,23 +8,23 @@ from probing_baselines.thrifty.appraisal import AppraisedSearch, flip_bills
 from probing_gym.arrays import Mask
 
 STEP = 1.6
-"""A stage ends once the bill has grown by this factor, since each needs a kernel of its own."""
+"""The bill grows by this factor between stopping points, since each needs a kernel of its own."""
 HASTE = 1.5
 """Further tests must seem to repay this many times their price. They mend a smaller share of the
 mistakes in a case that is nearly clear than in an average one."""
 
 
-class Stage(NamedTuple):
+class StoppingPoint(NamedTuple):
     """Buy up to `mask`, and stop there if mistakes are then expected to cost less than `clear`."""
 
     mask: Mask
     clear: float
 
 
-def stages(search: AppraisedSearch, best: Mask) -> list[Stage]:
+def stopping_points(search: AppraisedSearch, best: Mask) -> list[StoppingPoint]:
     """The places to stop on the way to `best`, whose tests come in order of value for money.
 
-    A case goes on if some later stage would cut its risk by more than that stage adds to the bill,
+    A case goes on if going to some later point would cut its risk by more than it adds to the bill,
     given that it cuts each case's risk by the same share.
     """
     appraisal, features = search.appraisal, search.features
@@ -41,5 +41,5 @@ def stages(search: AppraisedSearch, best: Mask) -> list[Stage]:
     found = []
     for here, mask in enumerate(masks):
         cuts = np.maximum(1 - risks[here + 1 :] / (risks[here] or 1.0), 1e-3)
-        found.append(Stage(mask, HASTE * ((bills[here + 1 :] - bills[here]) / cuts).min()))
+        found.append(StoppingPoint(mask, HASTE * ((bills[here + 1 :] - bills[here]) / cuts).min()))
     return found
