@@ -4,7 +4,6 @@
 of `learning/`, and chooses tests by the cost that `risk` expects of them. `tree` orders them.
 """
 
-from probing_gym.advice.policy import Case, Policy
-from probing_gym.advice.policy_file import load_policy
+from probing_gym.advice.policy import Case, Policy, load_policy
 
 __all__ = ["Case", "Policy", "load_policy"]

@@ -5,14 +5,15 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from probing_gym.advice.policy import Case, Policy
+from probing_gym.advice.candidates import BLOCK
+from probing_gym.advice.case import Case, Procedure, settle
 from probing_gym.advice.reading import Test
 from probing_gym.errors import InputError, require
 from probing_gym.tables import cells
@@ -44,30 +45,33 @@ class Filled:
     cost_per_case: float | None
     """Tests and mistakes together, if the sheet has the target."""
     decimal: str
-    policy: Policy
+    policy: Procedure
 
 
-def fill_sheet(policy: Policy, source: str, reading: Reading, unavailable: Sequence[str]) -> Filled:
-    """Take each row through the policy, reading only the cells that it asks for."""
+def fill_sheet(
+    policy: Procedure,
+    source: Any,
+    reading: Reading,
+    unavailable: Sequence[str],
+    substitute: bool = False,
+) -> Filled:
+    """Take each row of a file or a frame through the policy, which reads only what it asks for."""
+    policy._check_substitute(substitute)
     sheet = read_sheet(source, reading, [*policy._names, policy.target], keep_empty=True)
     found = {name: cells.match(name, sheet.columns) for name in policy._names}
     columns = {name: own for name, own in found.items() if own is not None}
     _check_columns(policy, sheet, columns)
-    absent = [name for name in [*policy.context, *policy.tests] if name not in columns]
+    wanted = dict.fromkeys([*policy.context, *policy.tests, *policy.substitutes * substitute])
+    absent = [name for name in wanted if name not in columns]
     lacking = [*absent, *cells.find_all("test", unavailable, policy._names)]
     types = {test.name: test.type for test in policy._features}
     raw = {name: RawColumn(sheet, own, reading, types[name]) for name, own in columns.items()}
-    policy, decimal = _as_written_in(policy, raw, reading, lacking)
+    policy, used = copy.copy(policy), wanted.keys() - lacking
+    policy._features, decimal = as_written_in(policy._features, raw, reading, used)
     answers = []
-    for row in range(len(sheet.lines)):
-        case, wanted = policy.start(lacking), list[str]()
-        while tests := case.next_tests:
-            try:
-                case.tell({test: sheet.columns[columns[test]][row] for test in tests})
-            except InputError as error:
-                raise InputError(f"{sheet.source}, {sheet.where(row)}: {error}") from None
-            wanted = wanted or [test for test in tests if test in case._blank]
-        answers.append(answer(case, wanted))
+    for first in range(0, len(sheet.lines), BLOCK):
+        rows = range(first, min(first + BLOCK, len(sheet.lines)))
+        answers += _answers({row: Case(policy, lacking, substitute) for row in rows}, raw, sheet)
     notes = [*sheet.notes, *(f"The sheet has no column {name!r}." for name in absent)]
     notes += flag_notes(raw.values(), reading)
     tally = Counter(note for entry in answers for note in entry["notes"])
@@ -79,7 +83,29 @@ def fill_sheet(policy: Policy, source: str, reading: Reading, unavailable: Seque
     return Filled(sheet, answers, notes, _cost(policy, sheet, answers), decimal, policy)
 
 
-def _check_columns(policy: Policy, sheet: Sheet, columns: dict[str, str]) -> None:
+def _answers(
+    cases: dict[int, Case], raw: dict[str, RawColumn], sheet: Sheet
+) -> list[dict[str, Any]]:
+    """The cases go step by step together, since a plan is far quicker on many than on one."""
+    going, wanted, refusal = cases, dict[int, list[str]](), ""
+    while going:
+        settle(list(going.values()))
+        asking, going = going, {}
+        for row, case in asking.items():
+            if tests := case.next_tests:
+                try:
+                    case.tell({test: sheet.columns[raw[test].name][row] for test in tests})
+                except InputError as error:
+                    refusal = f"{sheet.source}, {sheet.where(row)}: {error}"
+                    break  # The rows above go on, so that the first bad row is the one named.
+                wanted[row] = wanted.get(row) or [test for test in tests if test in case._blank]
+                going[row] = case
+    if refusal:
+        raise InputError(refusal)
+    return [answer(case, wanted.get(row, ())) for row, case in cases.items()]
+
+
+def _check_columns(policy: Procedure, sheet: Sheet, columns: dict[str, str]) -> None:
     needed = [*policy.context, *policy.tests]
     if needed and not columns:
         remedy = "Rename them" if sheet.has_header else "It has no header: add one"
@@ -95,13 +121,12 @@ def _check_columns(policy: Policy, sheet: Sheet, columns: dict[str, str]) -> Non
         )
 
 
-def _as_written_in(
-    policy: Policy, raw: dict[str, RawColumn], reading: Reading, lacking: Sequence[str]
-) -> tuple[Policy, str]:
-    """The policy, set to this sheet's decimal mark, date order and spellings of a blank."""
-    shown = shown_conventions(raw.values())
-    used, features = {*policy.context, *policy.tests} - set(lacking), []
-    for test in policy._features:
+def as_written_in(
+    tests: Sequence[Test], raw: dict[str, RawColumn], reading: Reading, used: Collection[str]
+) -> tuple[tuple[Test, ...], str]:
+    """`tests`, with those `used` set to a sheet's way of writing, and that sheet's decimal mark."""
+    shown, features = shown_conventions(raw.values()), []
+    for test in tests:
         if test.name in used:
             column = raw[test.name]
             more = missing_words(reading.missing, column.name, column.sheet.columns)
@@ -110,12 +135,10 @@ def _as_written_in(
                 test = replace(test, convention=column.convention(test.type, shown[test.type]))
                 column.sheet.notes.extend(column.notes)
         features.append(test)
-    adapted = copy.copy(policy)
-    adapted._features = tuple(features)
-    return adapted, reading.decimal or ("," if shown["number"] == {","} else ".")
+    return tuple(features), reading.decimal or ("," if shown["number"] == {","} else ".")
 
 
-def _cost(policy: Policy, sheet: Sheet, answers: list[dict[str, Any]]) -> float | None:
+def _cost(policy: Procedure, sheet: Sheet, answers: list[dict[str, Any]]) -> float | None:
     """None unless every row's target is one of the policy's classes, or a number."""
     column = cells.match(policy.target, sheet.columns)
     if column is None:
@@ -138,11 +161,40 @@ def _cost(policy: Policy, sheet: Sheet, answers: list[dict[str, Any]]) -> float 
     return float(mistakes.mean() + np.mean([entry["spent"] for entry in answers]))
 
 
+def _added_names(own: Collection[str]) -> list[str]:
+    """The answers' headings. They take no column of the user's, but those of an earlier run."""
+    added = list(ADDED)
+    while not set(own) >= set(added) and any(cells.match(name, own) for name in added):
+        added = [f"policy_{name}" for name in added]
+    return added
+
+
+def fill_frame(policy: Procedure, frame: Any, unavailable: Sequence[str], substitute: bool) -> Any:
+    """A copy of a data frame with the answers, whose numbers are not rounded."""
+    if not (hasattr(frame, "columns") and hasattr(frame, "iloc")):
+        raise InputError(
+            f"frame is a {type(frame).__name__}. Give a pandas data frame. For one case use "
+            "policy.start(), and for a file probing-gym apply."
+        )
+    policy._check_substitute(substitute)
+    answers = []
+    if len(frame):
+        answers = fill_sheet(policy, frame, Reading(), unavailable, substitute).answers
+    added = _added_names([name for name in frame.columns if isinstance(name, str)])
+    filled = frame.loc[:, [name not in added for name in frame.columns]].copy()
+    for heading, name in zip(added, ADDED, strict=True):
+        values = [entry[name] for entry in answers]
+        if name in ("chance", "spent") or (name == "decision" and not policy.classes):
+            filled[heading] = np.array(values, float)
+        else:
+            filled[heading] = np.array([_shown(policy, name, value) for value in values], object)
+    return filled
+
+
 def _rows(filled: Filled) -> list[list[Cell]]:
     """The sheet's own columns and the answers, which replace those of an earlier run."""
-    own, added = dict(filled.sheet.columns), list(ADDED)
-    while not own.keys() >= set(added) and any(cells.match(name, own) for name in added):
-        added = [f"policy_{name}" for name in added]
+    own = dict(filled.sheet.columns)
+    added = _added_names(own)
     for name in added:
         own.pop(name, None)
     rows: list[list[Cell]] = [[*(filled.sheet.headings.get(name, name) for name in own), *added]]
@@ -152,7 +204,7 @@ def _rows(filled: Filled) -> list[list[Cell]]:
     return rows
 
 
-def rounded(policy: Policy, decision: float, digits: int) -> float:
+def rounded(policy: Procedure, decision: float, digits: int) -> float:
     """A predicted number to `digits` digits, or to more where that would add to its error."""
     stakes = policy._stakes
     loss = policy.cost_per_case["mean"] / (stakes.error_cost or 1)
@@ -161,7 +213,7 @@ def rounded(policy: Policy, decision: float, digits: int) -> float:
     return float(f"{decision:.{min(max(digits, needed), 15)}g}")
 
 
-def _shown(policy: Policy, name: str, value: Any) -> Cell:
+def _shown(policy: Procedure, name: str, value: Any) -> Cell:
     if isinstance(value, list):
         return (" " if name == "notes" else ", ").join(value)
     if name == "decision" and isinstance(value, float):

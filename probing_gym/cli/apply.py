@@ -32,6 +32,11 @@ VERSION = 1
     help="A new .csv or .xlsx file for the filled sheet. Without it, CSV is printed.",
 )
 @click.option("--unavailable", multiple=True, metavar="TESTS", help="Tests that cannot be had.")
+@click.option(
+    "--substitute",
+    is_flag=True,
+    help="Replace an unavailable test with the next best, if that is worth its price.",
+)
 @seed_option
 @json_option
 @table_flags(*(name for name in FILE_FLAGS if name != "not_missing"))
@@ -40,6 +45,7 @@ def command(
     sheet: str | None,
     out: Path | None,
     unavailable: tuple[str, ...],
+    substitute: bool,
     seed: int,
     as_json: bool,
     table: dict[str, Any],
@@ -54,7 +60,9 @@ def command(
         if out is not None or table:
             flag = "--out" if out else FLAGS[next(iter(table))][0]
             raise InputError(f"{flag} goes with a sheet: apply POLICY SHEET.")
-        case = policy.start(cells.find_all("test", unavailable, policy._names))
+        case = policy.start(
+            cells.find_all("test", unavailable, policy._names), substitute=substitute
+        )
         _ask(policy, case, to_stderr=as_json)
         if as_json:
             print_json({"version": VERSION, **answer(case), "chances": case.chances})
@@ -65,7 +73,7 @@ def command(
         check_output("--out", out, [policy_file, sheet], mark=None)
         if out.suffix.lower() not in (".csv", ".xlsx"):
             raise InputError(f"--out is {out}. Give a name that ends in .csv or .xlsx.")
-    filled = fill_sheet(policy, sheet, Reading.from_options(table), unavailable)
+    filled = fill_sheet(policy, sheet, Reading.from_options(table), unavailable, substitute)
     if out is not None:
         # The byte-order mark tells Excel that a CSV file is UTF-8.
         is_workbook = out.suffix.lower() == ".xlsx"

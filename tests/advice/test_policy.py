@@ -127,7 +127,7 @@ def test_a_number_is_predicted_from_a_stand_in_for_a_missing_test(pose):
         (lambda text: text[: len(text) // 2], "not JSON"),
         (lambda text: "[" * 100_000, "not JSON"),
         (lambda text: "[1]", "not a policy"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "Upgrade"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "Upgrade"),
         (lambda text: text.replace("30.0", "31.0", 1), "damaged"),
         (lambda text: text.replace('"root"', '"rot"'), "damaged"),
         (lambda text: text.replace('"sha256"', '"sha"'), "damaged"),

@@ -14,7 +14,7 @@ from probing_gym.learning.networks.inputs import Inputs
 from probing_gym.learning.networks.training_set import States
 from probing_gym.learning.planning.boosting import SecondOpinion
 from probing_gym.learning.planning.panels import PanelPolicy
-from probing_gym.learning.planning.stepwise import StepwisePolicy
+from probing_gym.learning.planning.stepwise import Detour, StepwisePolicy
 
 BLOCK = 2_048
 """`play` takes this many rows at a time."""
@@ -87,16 +87,18 @@ class EnsemblePlan(PurchasePlan):
     ensemble: Ensemble
     policy: StepwisePolicy | PanelPolicy
     opinion: SecondOpinion | None
+    precision: type = np.float32
+    """The type in which the networks compute."""
 
     @property
     def reads_prices(self) -> bool:
         return isinstance(self.policy, StepwisePolicy)
 
-    def purchase(self, values: Array, mask: Mask) -> Mask:
+    def purchase(self, values: Array, mask: Mask, detour: Detour | None = None) -> Mask:
         states = self._states(values, mask)
         if isinstance(self.policy, PanelPolicy):
             return self.game.limits.keep(self.policy.purchase(self.ensemble, states))
-        return self.policy.purchase(states)
+        return self.policy.purchase(states, detour)
 
     def predict(self, values: Array, mask: Mask) -> Floats:
         outcome, states = self.ensemble.outcome, self._states(values, mask)
@@ -112,4 +114,5 @@ class EnsemblePlan(PurchasePlan):
         return replace(self, game=game, policy=replace(self.policy, game=game))
 
     def _states(self, values: Array, mask: Mask) -> States:
-        return States.of(self.game.features, self.inputs, values, mask, None)
+        states = States.of(self.game.features, self.inputs, values, mask, None)
+        return states._replace(inputs=states.inputs.astype(self.precision, copy=False))

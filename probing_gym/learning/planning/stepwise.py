@@ -43,6 +43,16 @@ class BuyingRule:
         return self.risk_weight * log_risk + (1 - self.risk_weight) * log_return
 
 
+class Detour(NamedTuple):
+    """How cases have left the beaten path, since a result was blank or could not be had."""
+
+    paid: Mask
+    """What counts in the bill, which may be more than what is seen."""
+    barred: Mask
+    doubtful: Mask
+    """What is bought only if it alone is expected to save more than its price."""
+
+
 class Choice(NamedTuple):
     """Each state's best purchase, and the signs of whether it should be made."""
 
@@ -88,21 +98,24 @@ class StepwisePolicy:
     def with_rule(self, rule: BuyingRule) -> "StepwisePolicy":
         return replace(self, rule=rule)
 
-    def purchase(self, states: States) -> Mask:
+    def purchase(self, states: States, detour: Detour | None = None) -> Mask:
         """For each state, the one feature to buy next, or none."""
-        choice = self.choose(states, self.ensemble.forecast(states))
+        choice = self.choose(states, self.ensemble.forecast(states), detour)
         chosen = choice.feature[:, None] == np.arange(self.game.n_features)
         return np.asarray(chosen & choice.wanted(self.rule)[:, None])
 
-    def choose(self, states: States, forecast: Array) -> Choice:
+    def choose(self, states: States, forecast: Array, detour: Detour | None = None) -> Choice:
         """The best purchase in each state."""
         rule, outcome, each = self.rule, self.ensemble.outcome, np.arange(len(forecast))
         estimates = self.worth.outputs(with_forecast(outcome, states, forecast), states.folds)
         worth = np.maximum(estimates.sum(axis=0) / len(estimates), LEAST_WORTH)
         risk = self.game.error_cost * outcome.risk(forecast)
-        fees = self._unpaid_fees(states.mask)
+        paid = states.mask if detour is None else detour.paid
+        fees = self._unpaid_fees(paid)
         prices = self.game.prices + fees
-        addable = self.game.limits.addable(states.mask)
+        addable = self.game.limits.addable(paid)
+        if detour is not None:
+            addable &= ~detour.barred & (~detour.doubtful | (risk[:, None] * worth > prices))
         sensible = addable & (prices < DEAREST * risk[:, None])
         sensible &= self.inputs.widths > 0
         sensible[:, list(rule.shunned)] = False

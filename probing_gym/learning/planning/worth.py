@@ -22,7 +22,8 @@ LARGEST_GAIN = 20.0
 
 def with_forecast(outcome: OutcomeModel, states: States, forecast: Array) -> Values:
     """The inputs of a network that chooses purchases: the state, and the forecast in it."""
-    return np.concatenate([states.inputs, outcome.summary(forecast)], axis=1, dtype=np.float32)
+    parts = [states.inputs, outcome.summary(forecast)]
+    return np.concatenate(parts, axis=1, dtype=states.inputs.dtype)
 
 
 class WorthLearner:

@@ -1,0 +1,213 @@
+"""What a policy consists of, and one live case's way through it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from probing_gym.advice.candidates import Candidate, Findings
+from probing_gym.advice.reading import Test
+from probing_gym.arrays import Mask
+from probing_gym.errors import InputError
+from probing_gym.learning.predictor import decide
+from probing_gym.tables import cells
+from probing_gym.tables.options import listed
+from probing_gym.tasks.features import Features, Subset, subset_of
+from probing_gym.tasks.losses import Loss
+
+
+class Stakes(NamedTuple):
+    """What is decided, and what being wrong costs."""
+
+    target: str
+    unit: str
+    loss: Loss
+    error_cost: float
+    currency: str
+    deciding: Loss | None = None
+    """The loss that decisions go by, where a floor on recall makes it differ from the true one."""
+
+
+class Procedure:
+    """A candidate, with the names, prices and stakes that it takes to use it on new cases."""
+
+    def __init__(
+        self,
+        features: Iterable[Test],
+        prices: Features,
+        stakes: Stakes,
+        candidate: Candidate,
+        cost_per_case: Mapping[str, float],
+    ) -> None:
+        self._features, self._prices = tuple(features), prices
+        self._stakes, self._candidate = stakes, candidate
+        self._names = [feature.name for feature in self._features]
+        self._places = {name: index for index, name in enumerate(self._names)}
+        self._context = subset_of(prices.context) & candidate.features_read
+        self._opening = self._context | candidate.first_tests
+        self._spare_tests = candidate.spare_tests
+        self.tests = self._named(candidate.tests_in_use)
+        self.substitutes = self._named(self._spare_tests or ())
+        self.context = self._named(self._context)
+        self.target, self.classes = stakes.target, stakes.loss.classes
+        self.cost_per_case = dict(cost_per_case)
+
+    def _named(self, tests: Iterable[int]) -> list[str]:
+        return [self._names[test] for test in sorted(set(tests))]
+
+    def _index(self, name: object) -> int:
+        is_exact = isinstance(name, str) and name in self._places
+        return self._places[str(name) if is_exact else cells.find("test", name, self._names)]
+
+    def _check_substitute(self, substitute: object) -> None:
+        if not isinstance(substitute, bool | np.bool_):
+            raise InputError(f"substitute is {substitute!r}. Give True or False.")
+        if substitute and self._spare_tests is None:
+            raise InputError(
+                "This policy holds no substitutes, as no file of version 1 does. Save it again "
+                "with probing-gym advise --save, or go on without asking for substitutes."
+            )
+
+
+class Case:
+    """One case. While there are `next_tests`, `tell` their results. Then read the `decision`.
+
+    Attributes:
+        notes: what was unavailable, substituted, blank, new or far out of range.
+    """
+
+    def __init__(
+        self, policy: Procedure, unavailable: Iterable[str] | str = (), substitute: bool = False
+    ) -> None:
+        policy._check_substitute(substitute)
+        self._policy, self._substitute = policy, bool(substitute)
+        self._values = np.full(len(policy._features), np.nan)
+        self._told: list[int] = []
+        self._unusable: set[int] = set()
+        self._blank: set[str] = set()
+        self._lacking = {policy._index(name) for name in listed(unavailable)}
+        self._passed: set[int] = set()
+        self._awaited: Subset = frozenset()
+        self._estimate: Any = None
+        self._notes: list[str] = []
+        self._is_settled = False
+
+    @property
+    def next_tests(self) -> list[str]:
+        """The tests to order now, all at once. There are none when the case is decided."""
+        settle([self])
+        return self._policy._named(self._awaited)
+
+    @property
+    def done(self) -> bool:
+        return not self.next_tests
+
+    @property
+    def notes(self) -> list[str]:
+        settle([self])
+        return self._notes
+
+    @property
+    def bought(self) -> list[str]:
+        """The tests paid for so far, in order."""
+        policy = self._policy
+        return [policy._names[test] for test in self._told if test not in policy._context]
+
+    @property
+    def spent(self) -> float:
+        """The bill so far, with each shared fee once."""
+        return self._policy._prices.bill(self._told)
+
+    @property
+    def decision(self) -> str | float:
+        """The class with the lowest expected cost, or the predicted number."""
+        stakes = self._policy._stakes
+        choice = decide(stakes.deciding or stakes.loss, self._decided())[0]
+        return self._policy.classes[choice] if self._policy.classes else float(choice)
+
+    @property
+    def chances(self) -> dict[str, float]:
+        """The estimated chance of each class, once the case is decided."""
+        return dict(zip(self._policy.classes, self._decided().ravel().tolist(), strict=False))
+
+    def tell(self, results: Mapping[str, Any]) -> None:
+        """Give raw results of some or all of `next_tests`. None is a test that gave no result.
+
+        If any is refused, the case stays as it was.
+        """
+        if not hasattr(results, "items"):
+            raise InputError(f"results is {results!r}. Give a dict of test names and results.")
+        settle([self])
+        read = {}
+        for name, result in results.items():
+            test = self._policy._index(name)
+            if test not in self._awaited:
+                waiting = f"Give the results of {self.next_tests}." if not self.done else ""
+                raise InputError(f"{name!r} was not asked for. {waiting or 'The case is decided.'}")
+            read[test] = self._policy._features[test].read(result)
+        for test, (value, remark) in read.items():
+            self._told.append(test)
+            self._values[test] = value
+            if remark:
+                self._notes.append(remark)
+            if remark and np.isnan(value):
+                self._unusable.add(test)
+            elif np.isnan(value):
+                self._blank.add(self._policy._names[test])
+                self._notes.append(f"{self._policy._names[test]} has no result.")
+        self._awaited -= set(read)
+        self._is_settled = bool(self._awaited) or self._estimate is not None
+
+    def skip(self, *tests: str) -> None:
+        """Say that tests cannot be had. The case goes on without them, and they cost nothing."""
+        lacking = {self._policy._index(name) for name in tests} - set(self._told)
+        if not self.done:
+            self._lacking |= lacking
+            self._is_settled = False
+
+    def _ask(self, tests: Subset, substitutes: Subset = frozenset()) -> None:
+        """Wait for those of `tests` that can be had."""
+        policy = self._policy
+        unavailable = policy._named(self._lacking & (tests | policy._opening))
+        self._passed |= self._lacking & tests
+        self._awaited = tests - self._lacking
+        notes = [f"{name} was unavailable." for name in unavailable]
+        for name in policy._named(substitutes - self._lacking):
+            replaced = " and ".join(policy._named(self._passed - policy._context))
+            notes.append(f"{name} is a substitute for {replaced}.")
+        self._notes += [note for note in notes if note not in self._notes]
+        self._is_settled = bool(self._awaited)
+
+    def _decided(self) -> Any:
+        if not self.done:
+            raise InputError(f"The case is not decided yet. Tell the results of {self.next_tests}.")
+        return self._estimate
+
+
+def settle(cases: Sequence[Case]) -> None:
+    """Take cases that were started alike on, together, until each awaits a test or is decided."""
+    for case in cases:
+        if not case._is_settled:
+            case._ask(case._policy._context.difference(case._told))
+    while moving := [case for case in cases if not case._is_settled]:
+        candidate, findings = moving[0]._policy._candidate, _findings(moving)
+        order = candidate.order(findings)
+        for case, tests, substitutes in zip(moving, *order, strict=True):
+            case._ask(subset_of(tests), subset_of(substitutes))
+        if len(ended := np.flatnonzero(~order.tests.any(axis=1))):
+            for row, estimate in zip(ended, candidate.estimate(findings[ended]), strict=True):
+                moving[row]._estimate, moving[row]._is_settled = estimate[None], True
+
+
+def _findings(cases: Sequence[Case]) -> Findings:
+    results = np.array([case._values for case in cases])
+
+    def marked(subsets: Iterable[Iterable[int]]) -> Mask:
+        mask = np.zeros(results.shape, bool)
+        mask.put([row * mask.shape[1] + i for row, own in enumerate(subsets) for i in own], True)
+        return mask
+
+    told = marked(case._told for case in cases)
+    usable = told & ~marked(case._unusable for case in cases)
+    passed, lacking = marked(c._passed for c in cases), marked(c._lacking for c in cases)
+    return Findings(results, told, usable, passed, lacking, cases[0]._substitute)
