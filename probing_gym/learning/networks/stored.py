@@ -15,6 +15,8 @@ from probing_gym.learning.networks.outcomes import NumberOutcome, outcome_of
 from probing_gym.learning.networks.perceptron import Perceptrons, count_weights
 
 Data = dict[str, Any]
+MOST_UNITS = 32_768
+"""In one layer of all members together. A stored ensemble with more would eat memory in play."""
 
 
 def networks_to_data(inputs: Inputs, ensemble: NetworkEnsemble) -> Data:
@@ -49,7 +51,10 @@ def perceptrons_to_data(networks: Perceptrons) -> Data:
 def perceptrons_from_data(data: Data, n_inputs: int, n_outputs: int) -> Perceptrons:
     hidden = [whole_number("a layer's width", width, low=1) for width in data["hidden"]]
     sizes = (n_inputs, *hidden, n_outputs)
-    return Perceptrons(sizes, unpack(data["weights"], np.float32, -1, count_weights(sizes)))
+    weights = unpack(data["weights"], np.float32, -1, count_weights(sizes))
+    if len(weights) * max(sizes) > MOST_UNITS:
+        raise ValueError("the networks are too large")
+    return Perceptrons(sizes, weights)
 
 
 def pack(array: Array) -> str:

@@ -111,7 +111,7 @@ class StepwisePolicy:
         worth = np.maximum(estimates.sum(axis=0) / len(estimates), LEAST_WORTH)
         risk = self.game.error_cost * outcome.risk(forecast)
         paid = states.mask if detour is None else detour.paid
-        fees = self._unpaid_fees(paid)
+        fees = self.game.features.unpaid_fees(paid)
         prices = self.game.prices + fees
         addable = self.game.limits.addable(paid)
         if detour is not None:
@@ -158,10 +158,3 @@ class StepwisePolicy:
     @cached_property
     def _typical_price(self) -> float:
         return self.game.cost(range(self.game.n_features)) / self.game.n_features or 1.0
-
-    def _unpaid_fees(self, mask: Mask) -> Floats:
-        fees, paid_for = np.zeros(mask.shape), mask & ~self.game.features.context
-        for group in self.game.features.groups:
-            members = list(group.features)
-            fees[:, members] += group.fee * ~paid_for[:, members].any(axis=1, keepdims=True)
-        return fees

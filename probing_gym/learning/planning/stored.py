@@ -25,6 +25,9 @@ from probing_gym.learning.planning.plans import EnsemblePlan, LinearPlan, Purcha
 from probing_gym.learning.planning.stepwise import BuyingRule, StepwisePolicy
 from probing_gym.learning.planning.trees import Trees
 
+MOST_OUTPUTS = 20_000
+"""Of all trees together. A stored plan with more would eat memory in play."""
+
 
 def plan_to_data(plan: PurchasePlan) -> Data:
     """A plan that predicts with our own models, and not with a user's."""
@@ -116,6 +119,8 @@ def _opinion_from_data(game: ProbingGame, data: Data, outputs: int) -> SecondOpi
     count, inner = columns.shape
     if (inner + 1).bit_count() != 1:
         raise ValueError("the trees are not complete")
+    if count * outputs > MOST_OUTPUTS:
+        raise ValueError("there are too many trees")
     trees = Trees(
         columns,
         unpack(data["cuts"], np.float64, count, inner),
