@@ -88,23 +88,31 @@ class Floors:
         return Threshold(surcharges, CostMatrix(self.game.classes, self._costs(surcharges)), slack)
 
     def cheapest(
-        self, make: Callable[[ProbingGame], tuple[T, Rehearsal]], tries: int = 2
+        self,
+        make: Callable[[ProbingGame], tuple[T, Rehearsal]],
+        tries: int = 2,
+        guide: Rehearsal | None = None,
     ) -> tuple[T, Loss]:
         """The cheapest policy that meets the floors, and the loss by which it decides.
 
-        `make` is called at the true stakes, and then at the stakes that the floors call for.
+        `make` is called at the true stakes, and then at the stakes that the floors call for. A
+        policy that buys too little calls for too much, so the panel's rehearsal is a `guide`.
         """
         stakes, made = np.zeros(len(self.game.classes)), []
         for _ in range(tries):
             policy, rehearsal = make(self.raised(stakes))
-            threshold = self.threshold(rehearsal)
-            made.append((threshold.slack, self.cost(rehearsal, threshold), policy, threshold.loss))
-            if np.allclose(threshold.surcharges, stakes, rtol=0.1, atol=0):
+            needed, loss, slack = self.threshold(rehearsal)
+            made.append((self.rank(rehearsal), policy, loss))
+            if slack:  # Floors that conflict are eased only by buying more.
+                stakes = 5 * (1 + np.maximum(stakes, needed)) - 1
+            elif np.allclose(needed, stakes, rtol=0.1, atol=0):
                 break
-            # A policy that buys more needs less of a surcharge, so the answer lies in between.
-            between = np.sqrt((1 + stakes) * (1 + threshold.surcharges)) - 1
-            stakes = between if stakes.any() else threshold.surcharges
-        return min(made, key=lambda each: each[:2])[2:]
+            elif stakes.any():
+                stakes = np.sqrt((1 + stakes) * (1 + needed)) - 1
+            else:
+                guess = needed if guide is None else self.threshold(guide).surcharges
+                stakes = np.where(guess > 0, np.minimum(guess, needed), np.sqrt(1 + needed) - 1)
+        return min(made, key=lambda each: each[0])[1:]
 
     def raised(self, surcharges: Floats) -> ProbingGame:
         """The game whose stakes include the `surcharges`."""
@@ -114,13 +122,14 @@ class Floors:
         loss, error_cost = CostMatrix.in_money(self.game.classes, costs)
         return replace(self.game, loss=loss, error_cost=error_cost)
 
-    def cost(self, rehearsal: Rehearsal, threshold: Threshold) -> float:
-        """Per case, at the true stakes."""
+    def rank(self, rehearsal: Rehearsal) -> tuple[float, float]:
+        """How far a policy is from the floors, and then its cost per case at the true stakes."""
+        _, loss, slack = self.threshold(rehearsal)
         losses = [
-            self.game.loss(decide(threshold.loss, chances), rehearsal.labels).mean()
+            self.game.loss(decide(loss, chances), rehearsal.labels).mean()
             for chances in (rehearsal.unseen, rehearsal.seen)
         ]
-        return float(rehearsal.spent.mean() + self.game.error_cost * max(losses))
+        return slack, float(rehearsal.spent.mean() + self.game.error_cost * max(losses))
 
     def reaching(self, recalls: Mapping[str, Recalls]) -> list[str]:
         """The kinds of policy that are not seen to fall short. It raises if there is none."""
@@ -229,7 +238,7 @@ class _Sample(NamedTuple):
         stake = costs[self.truth].max() + 1e-9
         hardest = np.log(np.maximum(stake + needs[:6], 1e-9 * stake))
         scale = (hardest[:-1] - hardest[-1]).sum() / max(len(hardest) - 1, 1)
-        reach = max(1 / (self.cases + 1) / max(1 - self.floor, 0.01), 1)
+        reach = max((1 - DOUBT ** (1 / self.cases)) / max(1 - self.floor, 0.001), 1)
         return float(max(np.exp(min(hardest[0] + scale * np.log(reach), 70)) - stake, needs[0]))
 
 

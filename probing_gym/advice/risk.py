@@ -4,12 +4,15 @@ Each row is scored by a least-squares fit to the other folds, which is quick eno
 of sets. For classes, those scores are then calibrated into chances.
 """
 
+import copy
 import math
+from functools import lru_cache
 
 import numpy as np
 
 from probing_gym.advice.significance import Significance
-from probing_gym.arrays import Floats
+from probing_gym.arrays import Array, Floats
+from probing_gym.game import ProbingGame
 from probing_gym.learning.additive.logistic import calibrate
 from probing_gym.learning.additive.predictor import AdditivePredictor
 from probing_gym.learning.predictor import decide
@@ -20,6 +23,7 @@ TRUST = 1_000
 """With this many rows, the mistakes that were counted weigh as much as those expected."""
 CAUTION = 0.5
 """Doing without tests must pay by this many standard errors of the mistakes that it adds."""
+KEPT_CHANCES = 5_000_000
 
 
 class Risk:
@@ -38,25 +42,49 @@ class Risk:
             [significance.cross - matrix[:, fold] @ targets[:, fold].T for fold in folds]
         )
         self._rows = len(predictor.labels) / predictor.evidence.clustering
+        self._significance = significance
         self._known: dict[Subset, float] = {}
+        self.chances = lru_cache(KEPT_CHANCES // max(predictor.evidence.is_class.size, 1))(
+            self._chances
+        )
         if self._game.classes:
             self._best_chances = self.chances(significance.supported(predictor.tests))
             self._fullest = self._by_row(significance.supported(predictor.tests))[1]
 
+    def under(self, game: ProbingGame) -> "Risk":
+        """The same chances of classes, at the stakes of `game`."""
+        other = copy.copy(self)
+        other._game, other._known = game, {}
+        other._fullest = other._by_row(self._significance.supported(self._predictor.tests))[1]
+        return other
+
     def __call__(self, tests: Subset) -> float:
         """The cost of mistakes per case."""
         if tests not in self._known:
-            costs, counted = self._by_row(tests)
-            standard_error = 0.0
-            if self._game.classes:
-                standard_error = float((counted - self._fullest).std()) / math.sqrt(self._rows)
-            self._known[tests] = float(costs.mean()) + CAUTION * standard_error
+            self._known[tests] = self._cautious(*self._by_row(tests))
         return self._known[tests]
+
+    def of_decisions(self, decisions: Array) -> float:
+        """The cost of mistakes per case, if the rows are given these classes."""
+        return self._cautious(*self._judged(decisions))
 
     def by_row(self, tests: Subset) -> Floats:
         return self._by_row(tests)[0]
 
-    def chances(self, tests: Subset) -> Floats:
+    def fitted_chances(self, tests: Subset) -> Floats:
+        """As `chances`, but from one fit to all the rows."""
+        known, gram = self._predictor.columns(tests), self._significance.gram
+        weights = np.linalg.solve(gram[known][:, known], self._significance.cross[known])
+        scores = weights.T @ self._predictor.matrix[known]
+        return calibrate(scores, self._predictor.evidence.is_class).T
+
+    def _cautious(self, costs: Floats, counted: Floats) -> float:
+        standard_error = 0.0
+        if self._game.classes:
+            standard_error = float((counted - self._fullest).std()) / math.sqrt(self._rows)
+        return float(costs.mean()) + CAUTION * standard_error
+
+    def _chances(self, tests: Subset) -> Floats:
         """Rows by classes."""
         return calibrate(self._scores(tests), self._predictor.evidence.is_class).T
 
@@ -66,7 +94,11 @@ class Risk:
         if not isinstance(loss, CostMatrix):
             counted = error_cost * loss(self._scores(tests), self._predictor.evidence.targets)[0]
             return counted, counted
-        decisions = decide(loss, self.chances(tests))
+        return self._judged(decide(loss, self.chances(tests)))
+
+    def _judged(self, decisions: Array) -> tuple[Floats, Floats]:
+        loss, error_cost = self._game.loss, self._game.error_cost
+        assert isinstance(loss, CostMatrix)
         counted = error_cost * loss(decisions, self._predictor.labels)
         expected = error_cost * (self._best_chances * loss.matrix.T[decisions]).sum(axis=1)
         weight = self._rows / (self._rows + TRUST)

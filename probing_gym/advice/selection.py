@@ -1,18 +1,26 @@
 """The set of tests with the lowest price plus risk, as one set of training rows shows it."""
 
+import copy
 import math
 from collections.abc import Callable, Iterable, Iterator
 from itertools import combinations, pairwise
 
 import numpy as np
 
+from probing_gym.advice.floors import Rehearsal
 from probing_gym.advice.problem import Problem
+from probing_gym.advice.rehearsal import CrossFit
 from probing_gym.advice.risk import Risk
 from probing_gym.advice.significance import Significance
+from probing_gym.advice.steps import Node
 from probing_gym.arrays import Array, Floats, Mask
+from probing_gym.game import ProbingGame
+from probing_gym.learning.additive.model import AdditiveModel
 from probing_gym.learning.additive.predictor import AdditivePredictor
+from probing_gym.learning.predictor import decide
 from probing_gym.learning.search import SubsetSearch
 from probing_gym.tasks.features import Group, Subset, subset_of
+from probing_gym.tasks.losses import Loss
 from probing_gym.tasks.splits import case_ranks, folds
 
 NOTHING: Subset = frozenset()
@@ -21,16 +29,20 @@ MOST_ROWS = 40_000
 TRY_ALL_UP_TO = 8
 FLIPS_SCORED = 4
 """Of the flips that least squares favours, this many are cross-validated."""
+NO_HELP = 0.16
+"""A test that is bought in any event is left out of the model above this p-value, as by AIC."""
 
 
 class Selection:
     """It is made from the training `rows`, and reads no others.
 
-    `pool` has the risk of every set that was tried and that the evidence supports.
+    `pool` has the risk of every set that was tried and that the evidence supports. Each holds
+    the required tests. Its risk is that of deciding so as to meet the floors on recall.
     """
 
     def __init__(self, problem: Problem, rows: Array, seed: int) -> None:
-        self.problem, self.price = problem, problem.price
+        self.problem = problem
+        self.price: Callable[[Subset], float] = problem.price
         rng = np.random.default_rng([seed, 1])
         if len(rows) > MOST_ROWS:
             rows = np.sort(rng.choice(rows, MOST_ROWS, replace=False))
@@ -48,14 +60,22 @@ class Selection:
         self.bundles = list(dict.fromkeys(tests & predictor.tests for tests in together))
         """What may be bought or dropped in one move: a test, a product's tests, or a group."""
         self.pool: dict[Subset, float] = {}
-        self._exhaustive = len(predictor.tests) <= TRY_ALL_UP_TO
+        self._slacks: dict[Subset, float] = {}
+        self._open = predictor.tests - problem.required
+        self._exhaustive = len(self._open) <= TRY_ALL_UP_TO
+        self._cross_fit = CrossFit(problem, rows, seed)
+        self.floored = False
+        """Whether the pool's risks are those under the floors."""
         self._fill_pool()
+        self._without_floors = self.pool
+        if problem.floors:
+            self._meet_floors()
 
     def _fill_pool(self) -> None:
         self._try([NOTHING])
         if self._exhaustive:
-            for size in range(1, len(self.predictor.tests) + 1):
-                self._try(map(frozenset, combinations(sorted(self.predictor.tests), size)))
+            for size in range(1, len(self._open) + 1):
+                self._try(map(frozenset, combinations(sorted(self._open), size)))
             return
         for by_price in (True, False):
             self._try(self._forward(by_price))
@@ -64,14 +84,74 @@ class Selection:
         self._improve(lambda tests: self.price(tests) * 5)
         self._improve(self._bill, thorough=True)
 
+    def _meet_floors(self) -> None:
+        """Score the pool again under the floors, and search on if they change its best."""
+        best, self.floored, self.pool = self.best(), True, {}
+        self.pool = {tests: self._risk(tests) for tests in self._without_floors}
+        if not self._exhaustive and self.pool[best] > self._without_floors[best]:
+            self._improve(self._bill, thorough=True)
+
+    def at(self, factor: float) -> "Selection":
+        """The same pool, if mistakes weighed `factor` times as much against the prices."""
+        other = copy.copy(self)
+        other.price, other.pool = lambda tests: self.price(tests) / factor, dict(self.pool)
+        return other
+
+    def under(self, game: ProbingGame, sets: Iterable[Subset] | None = None) -> "Selection":
+        """The pool, or these `sets`, scored at the stakes of `game` and with no floors."""
+        other = copy.copy(self)
+        other.floored, other._slacks, other.pool = False, {}, dict(self._without_floors)
+        if game is not self.problem.game:
+            other.risk = self.risk.under(game)
+            other.pool = {tests: other.risk(tests) for tests in sets or self.pool}
+        return other
+
+    def search_at(self, factor: float) -> None:
+        """Add to the pool what a search meets if mistakes cost `factor` times as much."""
+        if not self._exhaustive:
+            self._improve(lambda tests: self._bill(tests) / factor)
+
+    def model(self, tests: Subset) -> AdditiveModel:
+        """The model of `tests`, less those that are of no help and were not chosen."""
+        return self.predictor.model(self._helping(tests))
+
+    def rehearse(self, root: Node) -> Rehearsal:
+        return self._cross_fit.rehearse(root, self._helping)
+
+    def deciding(self, root: Node) -> Loss:
+        """The loss by which a panel or a tree must decide, in order to meet the floors."""
+        floors = self.problem.floors
+        return floors.threshold(self.rehearse(root)).loss if floors else self.problem.game.loss
+
+    def _helping(self, tests: Subset) -> Subset:
+        is_today = tests == self.problem.current and tests not in self.pool
+        imposed, tests = tests if is_today else self.problem.required, tests & self.predictor.tests
+        while doubtful := tests & imposed:
+            p_values = self.significance.p_values(tests)
+            weakest = max(sorted(doubtful), key=p_values.__getitem__)
+            if p_values[weakest] <= NO_HELP:
+                break
+            tests -= {weakest}
+        return tests
+
     def cost(self, tests: Subset) -> float:
         return self._bill(tests) + self.pool[tests]
 
     def best(self) -> Subset:
         return min(self.pool, key=lambda tests: (self.cost(tests), len(tests)))
 
+    def rivals(self) -> list[Subset]:
+        """The affordable sets that come as near to the floors as the best one does."""
+        least = self._slacks.get(self.best(), 0.0)
+        return [
+            tests
+            for tests in self.pool
+            if self.problem.affordable(tests) and self._slacks.get(tests, 0.0) <= least
+        ]
+
     def best_under(self, cap: float) -> Subset:
-        """The most accurate set that costs at most `cap`."""
+        """The most accurate set that costs at most `cap`, or no more than the required tests."""
+        cap = max(cap, self.price(self.problem.required))
         return min(
             (tests for tests in self.pool if self.price(tests) <= cap), key=self.pool.__getitem__
         )
@@ -92,7 +172,11 @@ class Selection:
         return front
 
     def flip_prices(self) -> dict[int | Group, float | None]:
-        """For each test and each shared fee, the price below which it is paid, if there is one."""
+        """For each test and each shared fee, the price below which it is paid, if there is one.
+
+        What is required, or what conflicting floors cannot do without, is paid at any price and
+        is left out.
+        """
         features = self.problem.game.features
         items: dict[int | Group, tuple[Subset, float]] = {
             test: (frozenset([test]), features[test].price)
@@ -103,8 +187,14 @@ class Selection:
                 items[group] = members, group.fee
         if not self._exhaustive:
             for members, price in items.values():
-                self._explore_flip(members & self.predictor.tests, price)
-        return {item: self._flip(members, price) for item, (members, price) in items.items()}
+                if not members & self.problem.required:
+                    self._explore_flip(members & self.predictor.tests, price)
+        rivals = self.rivals()
+        return {
+            item: self._flip(members, price)
+            for item, (members, price) in items.items()
+            if not all(members & tests for tests in rivals)
+        }
 
     def _flip(self, members: Subset, price: float) -> float | None:
         without = min(self.cost(tests) for tests in self.pool if not members & tests)
@@ -142,12 +232,31 @@ class Selection:
         return self.price(tests) if self.problem.affordable(tests) else math.inf
 
     def _try(self, sets: Iterable[Subset]) -> None:
-        for tests in map(self.significance.supported, sets):
-            self.pool[tests] = self.risk(tests)
+        for tests in map(self._supported, sets):
+            self.pool[tests] = self._risk(tests)
+
+    def _supported(self, tests: Subset) -> Subset:
+        return self.significance.supported(tests | self.problem.required) | self.problem.required
+
+    def _risk(self, tests: Subset) -> float:
+        if tests in self.pool or not self.floored:
+            return self.pool[tests] if tests in self.pool else self.risk(tests)
+        risk, game, labels = self.risk, self.problem.game, self.predictor.labels
+        both = risk.chances(tests), risk.fitted_chances(tests)
+        threshold = self.problem.floors.threshold(
+            Rehearsal(np.zeros(1), *both, labels, self._cross_fit.cases)
+        )
+        self._slacks[tests] = threshold.slack
+        if not threshold.surcharges.any() and not threshold.slack:
+            return risk(tests)
+        costs = [risk.of_decisions(decide(threshold.loss, chances)) for chances in both]
+        # No saving makes up for a floor that is missed.
+        dearest = self.problem.price(self.problem.for_sale) + game.error_cost * game.loss.bound
+        return max(risk(tests), *costs) + 1_000 * dearest * threshold.slack
 
     def _forward(self, by_price: bool) -> Iterator[Subset]:
         """Forward selection: from nothing, add what explains most, or most for its price."""
-        significance, held = self.significance, NOTHING
+        significance, held = self.significance, self.problem.required & self.predictor.tests
         floor = 1e-3 * self.price(significance.tests) / len(significance.tests) + 1e-12
         while held != significance.tests:
             left, width = significance.unexplained(held), len(significance.columns(held))
@@ -181,13 +290,13 @@ class Selection:
         significance = self.significance
 
         def cost(mask: Mask) -> float:
-            tests = significance.supported(subset_of(mask))
-            self._try([tests])
-            return bill(tests) + self.risk(tests)
+            tests = self._supported(subset_of(mask))
+            self.pool[tests] = self._risk(tests)
+            return bill(tests) + self.pool[tests]
 
         def flip_costs(mask: Mask, allowed: Mask) -> Floats:
             held = subset_of(mask) - self.problem.context
-            risk = self.risk(significance.supported(held))
+            risk = self._risk(self._supported(held))
             rate = risk / (significance.unexplained(held) + 1e-12)
             promise = {
                 test: bill(held ^ {test}) + rate * significance.unexplained(held ^ {test})
@@ -198,7 +307,8 @@ class Selection:
                 costs[test] = cost(mask ^ (np.arange(len(mask)) == test))
             return costs
 
-        search = SubsetSearch(self.problem.game, cost, flip_costs=flip_costs)
+        given = self.problem.game.features.mask(self.problem.context | self.problem.required)
+        search = SubsetSearch(self.problem.game, cost, given, flip_costs)
         start = search.features.mask(min(self.pool, key=lambda t: bill(t) + self.pool[t]))
         if thorough:
             search.best([start])

@@ -12,13 +12,16 @@ from itertools import combinations
 
 import numpy as np
 
+from probing_gym.advice.floors import Rehearsal
 from probing_gym.advice.selection import NOTHING, Selection
 from probing_gym.advice.steps import Node, Rule, gauge
 from probing_gym.arrays import Array, Floats
+from probing_gym.game import ProbingGame
 from probing_gym.tasks.features import Subset
 
 DEPTH = 2
 MOST_TESTS = 10
+TRIES = 4
 LEAST_GAIN = 0.01
 """The share of the cost per case that each further branch must save."""
 
@@ -34,11 +37,7 @@ class Split:
 
 class Grower:
     def __init__(self, selection: Selection) -> None:
-        self.selection, self.problem, self.fit = (
-            selection,
-            selection.problem,
-            selection.predictor.model,
-        )
+        self.selection, self.problem, self.fit = selection, selection.problem, selection.model
         self.best = selection.best()
         self.frontier = selection.frontier(6)
         self.rows = len(selection.predictor.labels)
@@ -48,13 +47,32 @@ class Grower:
         # A test is a candidate if it serves a set that is good at some cost of mistakes.
         ranked = sorted(selection.pool, key=selection.cost)
         sets = [self.best, *self.frontier, *ranked[:20]]
+        sets = [tests & selection.predictor.tests for tests in sets]
         strongest = [
             sorted(s, key=selection.significance.p_values(s).__getitem__) for s in sets if s
         ]
         self.tests = list(dict.fromkeys(test for tests in strongest for test in tests))[:MOST_TESTS]
 
     def grow(self) -> Node:
-        return self._step(np.arange(self.rows), NOTHING, self.best, [])
+        if self.selection.floored:
+            return self._meeting_floors()
+        return self._step(np.arange(self.rows), self.problem.required, self.best, [])
+
+    def _meeting_floors(self) -> Node:
+        """The cheapest of a few trees that are grown at raised stakes, and of the panel."""
+        selection, panel = self.selection, Node(self.best, self.fit(self.best))
+
+        def make(game: ProbingGame) -> tuple[Node, Rehearsal]:
+            root = Grower(selection.under(game)).grow()
+            return root, selection.rehearse(root)
+
+        floors, plain = self.problem.floors, selection.rehearse(panel)
+        root = floors.cheapest(make, TRIES, guide=plain)[0]
+        grown = selection.rehearse(root)
+        unchanged = not floors.threshold(grown).surcharges.any()
+        return (
+            root if root.rule and (unchanged or floors.rank(grown) < floors.rank(plain)) else panel
+        )
 
     def _step(self, rows: Array, held: Subset, choice: Subset, above: list[Rule]) -> Node:
         """The step for `rows`, which hold `held` and would otherwise end with `choice`."""

@@ -16,10 +16,11 @@ def pose():
     """The problem of predicting "y" from a dict of columns. A test without a price costs 1."""
 
     def pose(columns, error_cost, prices=(), groups=None, context=(), budget=None, **reading):
+        demands = {key: reading.pop(key, None) for key in ("min_recall", "require", "current")}
         frame, reading = pd.DataFrame(columns), Reading(**reading)
         every = dict.fromkeys(frame.columns.drop("y"), 1) | dict(prices)
         priced = read_priced(frame, "y", every, reading, groups, context)
-        return Problem.of(priced, error_cost, budget=budget)
+        return Problem.of(priced, error_cost, budget=budget, **demands)
 
     return pose
 
