@@ -39,7 +39,7 @@ def test_the_gradient_is_that_of_finite_differences():
 
 
 def test_it_learns_xor_and_that_one_half_of_it_says_nothing():
-    values = np.random.default_rng(0).uniform(-1, 1, (2_000, 2))
+    values = np.stack(np.meshgrid(*[np.linspace(-1, 1, 44)] * 2), axis=-1).reshape(-1, 2)
     predictor = fitted(values, (values.prod(axis=1) > 0).astype(int), "zero_one")
     corners = 0.6 * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])
     both = predictor.predict(corners, np.ones((4, 2), bool))

@@ -13,7 +13,7 @@ from probing_gym.arrays import Array, Floats, Mask
 from probing_gym.game import ProbingGame
 from probing_gym.learning.networks.ensemble import NetworkLearner
 from probing_gym.learning.networks.masks import MasksMet, MaskSource, RandomMasks
-from probing_gym.learning.networks.training_set import States, TrainingSet
+from probing_gym.learning.networks.training_set import States
 from probing_gym.learning.planning import planner
 from probing_gym.learning.planning.worth import with_forecast
 
@@ -29,11 +29,7 @@ class Simulator:
     """Plays training rows, each with the member of the predictor that never trained on it."""
 
     def __init__(self, game: ProbingGame, rows: TrainingRows, rng: Generator) -> None:
-        most = min(planner.MOST_ROWS, planner.MOST_CELLS // game.n_columns)
-        order = rng.permutation(len(rows.labels))[:most]
-        values, labels, groups = (part[order] for part in rows)
-        complete = np.ones((len(order), game.n_features), bool)
-        self.cases = TrainingSet.of(game, values, complete, labels, groups, rng)
+        self.cases, _ = planner.shuffled_cases(game, *rows, rng)
         self._learner, self._rng = NetworkLearner(self.cases, rng), rng
         self.ensemble, self.outcome = self._learner.ensemble, self.cases.outcome
         self._masks: MaskSource = RandomMasks(game.n_features)
@@ -55,9 +51,7 @@ class Simulator:
         """Train for as long as the planner does: on random masks, or on those of `focus`."""
         steps = planner.STEPS[stage]
         if stage == len(planner.STEPS) - 1:
-            steps = int(
-                steps * np.clip(len(self.cases) / planner.LONG_TABLE, 1, planner.MOST_STRETCH)
-            )
+            steps = planner.stretched(steps, self.cases)
         self._learner.learn(self._masks, steps)
 
     def focus(self, episodes: Episodes, threshold: float, at_stop: float) -> Mask:

@@ -94,14 +94,14 @@ class NetworkLearner:
     def learn(self, masks: MaskSource, steps: int) -> None:
         """Train for up to `steps` steps, and keep the weights that did best out of fold."""
         cases, networks = self._cases, self.ensemble.networks
-        rows = np.resize(self._rng.permutation(len(cases)), CHECK_STATES)
+        rows, counts = cases.draw(CHECK_STATES, self._rng)
         inputs, folds = cases.shown(rows, masks(rows, self._rng)), cases.folds[rows]
 
         def check() -> tuple[float, float]:
             """The out-of-fold score at the best temperature, and that temperature."""
             outputs = networks.outputs(inputs, folds)[0]
             return min(
-                (self._score(outputs / np.float32(temperature), rows), temperature)
+                (float(counts @ self._scores(outputs / np.float32(temperature), rows)), temperature)
                 for temperature in (TEMPERATURES if self._has_classes else (1.0,))
             )
 
@@ -120,18 +120,22 @@ class NetworkLearner:
             trainer.rewind(own)
         self.ensemble.temperature = best[1]
 
-    def _score(self, outputs: Values, rows: Array) -> float:
+    def _scores(self, outputs: Values, rows: Array) -> Array:
         outcome = self._cases.outcome
-        return float(outcome.score(outcome.forecast(outputs), self._cases.labels[rows]).mean())
+        return outcome.score(outcome.forecast(outputs), self._cases.labels[rows])
 
     def _train_block(self, masks: MaskSource, rate: float) -> None:
         cases = self._cases
-        rows = self._rng.integers(len(cases), size=BLOCK * BATCH * FOLDS // (FOLDS - 1))
+        rows, weights = cases.draw(BLOCK * BATCH * FOLDS // (FOLDS - 1), self._rng)
         inputs = cases.shown(rows, masks(rows, self._rng))
         for member, trainer in enumerate(self._trainers):
             own = np.flatnonzero(cases.folds[rows] != member)
-            self._train_member(trainer, inputs[own], cases.labels[rows[own]], rate)
+            self._train_member(trainer, inputs[own], cases.labels[rows[own]], weights[own], rate)
 
-    def _train_member(self, trainer: AdamW, inputs: Values, labels: Array, rate: float) -> None:
+    def _train_member(
+        self, trainer: AdamW, inputs: Values, labels: Array, weights: Values, rate: float
+    ) -> None:
         slope = self._cases.outcome.slope
-        trainer.train(inputs, lambda outputs, batch: slope(outputs, labels[batch]), BATCH, rate)
+        trainer.train(
+            inputs, lambda outputs, at: slope(outputs, labels[at], weights[at]), BATCH, rate
+        )

@@ -15,6 +15,7 @@ from probing_gym.tasks.losses import CostMatrix
 
 LOG_LOSS_RANGE = (-9.0, 6.0)
 """Where the log of a number's expected loss is kept, in units of the labels' spread."""
+STEEPEST = 20.0
 
 
 class OutcomeModel(ABC):
@@ -28,8 +29,12 @@ class OutcomeModel(ABC):
         """The forecast that a network's outputs stand for."""
 
     @abstractmethod
-    def slope(self, outputs: Array, labels: Array) -> Array:
-        """The slope of the training loss at a network's outputs."""
+    def slope(self, outputs: Array, labels: Array, weights: Array | float = 1.0) -> Array:
+        """The slope of the training loss at a network's outputs, times each row's weight."""
+
+    @abstractmethod
+    def rarity(self, labels: Array) -> Floats:
+        """How unusual each label is: 1 at the least, and a few times that for a rare one."""
 
     @abstractmethod
     def start(self, labels: Array) -> Floats:
@@ -94,10 +99,13 @@ class ClassOutcome(OutcomeModel):
         chances: Array = odds / odds.sum(axis=-1, keepdims=True)
         return chances
 
-    def slope(self, outputs: Array, labels: Array) -> Array:
+    def slope(self, outputs: Array, labels: Array, weights: Array | float = 1.0) -> Array:
         chances = self.forecast(outputs)
         chances[np.arange(len(labels)), labels] -= 1
-        return chances
+        return np.asarray((chances.T * weights).T)
+
+    def rarity(self, labels: Array) -> Floats:
+        return np.asarray(np.sqrt(len(labels) * self.balance(labels)))
 
     def start(self, labels: Array) -> Floats:
         return np.asarray(np.log((np.bincount(labels, minlength=self.width) + 0.5) / len(labels)))
@@ -163,14 +171,18 @@ class NumberOutcome(OutcomeModel):
         forecast[..., 1] = self._unit * np.exp(forecast[..., 1].clip(*LOG_LOSS_RANGE))
         return forecast
 
-    def slope(self, outputs: Array, labels: Array) -> Array:
+    def slope(self, outputs: Array, labels: Array, weights: Array | float = 1.0) -> Array:
         error = outputs[:, 0] - (labels - self.centre) / self.spread
         expected = np.exp(outputs[:, 1].clip(*LOG_LOSS_RANGE))
         slopes = np.empty_like(outputs)
         # Errors count against what was expected, so that well-informed rows are not drowned out.
-        slopes[:, 0] = error / np.sqrt(expected) if self.power == 2 else np.sign(error)
-        slopes[:, 1] = 0.1 * np.maximum(1 - np.abs(error) ** self.power / expected, -20)
+        slopes[:, 0] = weights * (error / np.sqrt(expected) if self.power == 2 else np.sign(error))
+        slopes[:, 1] = 0.1 * loss_slope(np.abs(error) ** self.power, expected, weights)
         return slopes
+
+    def rarity(self, labels: Array) -> Floats:
+        scores = np.abs(labels - self.centre) / self.spread
+        return np.asarray(np.maximum(scores**self.power / 4, 1))
 
     def start(self, labels: Array) -> Floats:
         return np.zeros(1)
@@ -214,6 +226,15 @@ class NumberOutcome(OutcomeModel):
     def summary(self, forecast: Array) -> Array:
         score, left = (forecast[:, 0] - self.centre) / self.spread, self.uncertainty(forecast)
         return np.array([np.arcsinh(score), np.arcsinh(left), np.log(left) / 2]).T
+
+
+def loss_slope(losses: Array, expected: Array, weights: Array | float) -> Array:
+    """The slope at the log of an `expected` loss, which is level on average where that is right.
+
+    The bound comes after the weights. So it spares a rare row, which is drawn often and counts for
+    little each time, and the expected loss still includes a heavy tail.
+    """
+    return np.asarray(np.maximum(weights * (1 - losses / expected), -STEEPEST))
 
 
 POWERS = {"absolute": 1, "squared": 2}

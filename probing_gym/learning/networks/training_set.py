@@ -1,12 +1,13 @@
 """Training rows in folds, and the partly bought states that are made of them."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from probing_gym.arrays import Array, Mask, Values
+from probing_gym.arrays import Array, Floats, Mask, Values
 from probing_gym.errors import InputError
 from probing_gym.game import ProbingGame
 from probing_gym.learning.networks.inputs import Inputs
@@ -98,6 +99,15 @@ class TrainingSet:
     def __len__(self) -> int:
         return len(self.labels)
 
+    def draw(self, count: int, rng: Generator) -> tuple[Array, Values]:
+        """Rows, among which rare labels are commoner, and the weights that make up for that.
+
+        Each row is drawn as nearly its due number of times as can be.
+        """
+        ends = self._chances.cumsum()
+        rows = rng.permutation(ends[:-1].searchsorted((np.arange(count) + rng.random()) / count))
+        return rows, (1 / (len(self) * self._chances[rows])).astype(np.float32)
+
     def keeping(self, features: Mask) -> "TrainingSet":
         """The same rows, with only these features."""
         encoded = self.encoded.compress(features.repeat(self.inputs.widths), axis=1)
@@ -113,6 +123,11 @@ class TrainingSet:
         mask = self._held(rows, mask)
         values = np.where(self.game.features.columns(mask), self.values[rows], np.float32(0))
         return States(values, mask, self.shown(rows, mask), self.folds[rows])
+
+    @cached_property
+    def _chances(self) -> Floats:
+        rarity = self.outcome.rarity(self.labels)
+        return np.asarray(rarity / rarity.sum())
 
     def _held(self, rows: Array, mask: Mask) -> Mask:
         return np.asarray((mask | self.game.features.context) & self.known[rows])

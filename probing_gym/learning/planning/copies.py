@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from probing_gym.arrays import Array, Floats, Mask, Values
 from probing_gym.learning.networks.masks import MaskSource, RandomMasks
-from probing_gym.learning.networks.outcomes import LOG_LOSS_RANGE
+from probing_gym.learning.networks.outcomes import LOG_LOSS_RANGE, loss_slope
 from probing_gym.learning.networks.perceptron import AdamW, Perceptrons
 from probing_gym.learning.networks.training_set import FOLDS, States, TrainingSet
 from probing_gym.learning.predictor import Predictor
@@ -48,7 +48,7 @@ class CopyEnsemble:
             own = states.folds != fold
             predictor.fit(states.values[own], states.mask[own], labels[own])
         if not cases.game.classes:
-            self._learn_losses(states, labels)
+            self._learn_losses(masks)
 
     def forecast(self, states: States) -> Array:
         """A forecast for each state. That of a training row comes from out of its fold."""
@@ -80,12 +80,15 @@ class CopyEnsemble:
             predicted[own] = self._copies[fold].predict(states.values[own], states.mask[own])
         return predicted
 
-    def _learn_losses(self, states: States, labels: Array) -> None:
+    def _learn_losses(self, masks: MaskSource) -> None:
+        cases = self._cases
+        rows, weights = cases.draw(min(STATES, MOST_REPEATS * len(cases)), self._rng)
+        states, labels = cases.states(rows, masks(rows, self._rng)), cases.labels[rows]
         scores = self.outcome.score(self.forecast(states), labels)[:, None]
 
         def slope(outputs: Values, batch: slice) -> Array:
             expected = np.exp(outputs.clip(*LOG_LOSS_RANGE))
-            return np.asarray(np.maximum(1 - scores[batch] / expected, -20))
+            return loss_slope(scores[batch], expected, weights[batch, None])
 
         trainer, batch_size = AdamW(self._losses, 0, self._rng), min(len(labels), 128)
         for _ in range(1 + 400 * batch_size // len(labels)):

@@ -6,13 +6,12 @@ from probing_gym.arrays import Array, Floats, Mask
 from probing_gym.game import ProbingGame
 from probing_gym.learning.linear import LinearDiscriminant, LinearPredictor, linear_predictor
 from probing_gym.learning.networks.training_set import FOLDS, TrainingSet
+from probing_gym.learning.planning.panels import FEW_FEATURES
 from probing_gym.learning.planning.plans import LinearPlan
 from probing_gym.learning.planning.rules import clearly_less
 from probing_gym.learning.predictor import decide, risk
 from probing_gym.learning.search import SubsetSearch
 
-FEW_FEATURES = 24
-"""With no more features than this, the search also starts from all of them."""
 NO_CHANCE = -30.0
 """The log odds of a class that no training row has."""
 

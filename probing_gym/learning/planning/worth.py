@@ -47,7 +47,7 @@ class WorthLearner:
     def learn(self, ensemble: Ensemble, masks: MaskSource) -> None:
         """Go on training, on states whose masks come from `masks`."""
         cases, outcome = self._cases, self._cases.outcome
-        rows = self._rng.integers(len(cases), size=min(STATES, STATES_A_ROW * len(cases)))
+        rows, counts = cases.draw(min(STATES, STATES_A_ROW * len(cases)), self._rng)
         states = cases.states(rows, masks(rows, self._rng))
         before = ensemble.forecast(states)
         inputs = with_forecast(outcome, states, before)
@@ -59,8 +59,9 @@ class WorthLearner:
         drop = outcome.score(before, labels)[state] - outcome.score(after, labels[state])
         gain = (drop + outcome.shift(before[state], after)) / 2
         targets = np.zeros(tried.shape, np.float32)
-        targets[tried] = (gain / uncertainty[state]).clip(-LARGEST_GAIN, LARGEST_GAIN)
-        emphasis = np.sqrt(uncertainty)
+        largest = LARGEST_GAIN / counts[state]  # A rare row's great gain is no fluke.
+        targets[tried] = (gain / uncertainty[state]).clip(-largest, largest)
+        emphasis = counts * np.sqrt(uncertainty)
         weights = (tried * (emphasis / emphasis.mean())[:, None]).astype(np.float32)
 
         self._mean_worth = (weights * targets).sum(axis=0) / (weights.sum(axis=0) + 1)
