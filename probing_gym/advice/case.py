@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from probing_gym.advice.base_case import BaseCase, Menu
 from probing_gym.advice.candidates import Candidate, Findings
 from probing_gym.advice.reading import Test
 from probing_gym.arrays import Mask
 from probing_gym.errors import InputError
 from probing_gym.learning.predictor import decide
-from probing_gym.tables import cells
 from probing_gym.tables.options import listed
 from probing_gym.tasks.features import Features, Subset, subset_of
 from probing_gym.tasks.losses import Loss
@@ -28,7 +28,7 @@ class Stakes(NamedTuple):
     """The loss that decisions go by, where a floor on recall makes it differ from the true one."""
 
 
-class Procedure:
+class Procedure(Menu):
     """A candidate, with the names, prices and stakes that it takes to use it on new cases."""
 
     def __init__(
@@ -39,10 +39,8 @@ class Procedure:
         candidate: Candidate,
         cost_per_case: Mapping[str, float],
     ) -> None:
-        self._features, self._prices = tuple(features), prices
+        super().__init__(features, prices)
         self._stakes, self._candidate = stakes, candidate
-        self._names = [feature.name for feature in self._features]
-        self._places = {name: index for index, name in enumerate(self._names)}
         self._context = subset_of(prices.context) & candidate.features_read
         self._opening = self._context | candidate.first_tests
         self._spare_tests = candidate.spare_tests
@@ -51,13 +49,6 @@ class Procedure:
         self.context = self._named(self._context)
         self.target, self.classes = stakes.target, stakes.loss.classes
         self.cost_per_case = dict(cost_per_case)
-
-    def _named(self, tests: Iterable[int]) -> list[str]:
-        return [self._names[test] for test in sorted(set(tests))]
-
-    def _index(self, name: object) -> int:
-        is_exact = isinstance(name, str) and name in self._places
-        return self._places[str(name) if is_exact else cells.find("test", name, self._names)]
 
     def _check_substitute(self, substitute: object) -> None:
         if not isinstance(substitute, bool | np.bool_):
@@ -69,7 +60,7 @@ class Procedure:
             )
 
 
-class Case:
+class Case(BaseCase):
     """One case. While there are `next_tests`, `tell` their results. Then read the `decision`.
 
     Attributes:
@@ -80,43 +71,12 @@ class Case:
         self, policy: Procedure, unavailable: Iterable[str] | str = (), substitute: bool = False
     ) -> None:
         policy._check_substitute(substitute)
+        super().__init__(policy)
         self._policy, self._substitute = policy, bool(substitute)
-        self._values = np.full(len(policy._features), np.nan)
-        self._told: list[int] = []
-        self._unusable: set[int] = set()
-        self._blank: set[str] = set()
         self._lacking = {policy._index(name) for name in listed(unavailable)}
         self._passed: set[int] = set()
-        self._awaited: Subset = frozenset()
         self._estimate: Any = None
-        self._notes: list[str] = []
         self._is_settled = False
-
-    @property
-    def next_tests(self) -> list[str]:
-        """The tests to order now, all at once. There are none when the case is decided."""
-        settle([self])
-        return self._policy._named(self._awaited)
-
-    @property
-    def done(self) -> bool:
-        return not self.next_tests
-
-    @property
-    def notes(self) -> list[str]:
-        settle([self])
-        return self._notes
-
-    @property
-    def bought(self) -> list[str]:
-        """The tests paid for so far, in order."""
-        policy = self._policy
-        return [policy._names[test] for test in self._told if test not in policy._context]
-
-    @property
-    def spent(self) -> float:
-        """The bill so far, with each shared fee once."""
-        return self._policy._prices.bill(self._told)
 
     @property
     def decision(self) -> str | float:
@@ -135,27 +95,7 @@ class Case:
 
         If any is refused, the case stays as it was.
         """
-        if not hasattr(results, "items"):
-            raise InputError(f"results is {results!r}. Give a dict of test names and results.")
-        settle([self])
-        read = {}
-        for name, result in results.items():
-            test = self._policy._index(name)
-            if test not in self._awaited:
-                waiting = f"Give the results of {self.next_tests}." if not self.done else ""
-                raise InputError(f"{name!r} was not asked for. {waiting or 'The case is decided.'}")
-            read[test] = self._policy._features[test].read(result)
-        for test, (value, remark) in read.items():
-            self._told.append(test)
-            self._values[test] = value
-            if remark:
-                self._notes.append(remark)
-            if remark and np.isnan(value):
-                self._unusable.add(test)
-            elif np.isnan(value):
-                self._blank.add(self._policy._names[test])
-                self._notes.append(f"{self._policy._names[test]} has no result.")
-        self._awaited -= set(read)
+        self._take(self._read(results))
         self._is_settled = bool(self._awaited) or self._estimate is not None
 
     def skip(self, *tests: str) -> None:
@@ -164,6 +104,9 @@ class Case:
         if not self.done:
             self._lacking |= lacking
             self._is_settled = False
+
+    def _settle(self) -> None:
+        settle([self])
 
     def _ask(self, tests: Subset, substitutes: Subset = frozenset()) -> None:
         """Wait for those of `tests` that can be had."""
@@ -179,8 +122,7 @@ class Case:
         self._is_settled = bool(self._awaited)
 
     def _decided(self) -> Any:
-        if not self.done:
-            raise InputError(f"The case is not decided yet. Tell the results of {self.next_tests}.")
+        self._check_done()
         return self._estimate
 
 
