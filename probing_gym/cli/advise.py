@@ -41,7 +41,7 @@ A_PATH = click.Path(path_type=Path)
 @click.option("--save", type=A_PATH, metavar="FILE", help="Write the policy, for apply.")
 @click.option(
     "--policy",
-    type=click.Choice(["best", "panel", "tree"]),
+    type=click.Choice(["best", "panel", "tree", "planner"]),
     default="best",
     help="What to save. The default is the tree only if it clearly saves more.",
 )
@@ -83,13 +83,17 @@ def command(
     cap = None if budget is None else read_money("--budget", budget)[0]
     problem = _problem(source, table, parse_mistakes(error_cost), loss, cap, seed)
     with progress() as bars:
-        bar = bars.add_task("Choosing tests", total=None)
+        bar = bars.add_task("Choosing tests", total=100)
         advice = advise(
-            problem, seed, holdout, lambda done, of: bars.update(bar, completed=done, total=of)
+            problem,
+            seed,
+            holdout,
+            lambda share, words: bars.update(bar, completed=100 * share, description=words),
+            policy,
         )
-    document = advice_document(advice, policy, None if save is None else str(save))
+    document = advice_document(advice, None if save is None else str(save))
     if save is not None:
-        write_whole(save, policy_text(advice.policy(policy)))
+        write_whole(save, policy_text(advice.policy()))
     if out is not None:
         _write_reports(document, out)
     (print_json if as_json else print_advice)(document)

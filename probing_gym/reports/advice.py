@@ -24,8 +24,8 @@ VERSION = 1
 Document = dict[str, Any]
 
 
-def advice_document(advice: Advice, policy: str = "best", saved: str | None = None) -> Document:
-    problem, outcomes, kind = advice.problem, advice.outcomes, advice.kind(policy)
+def advice_document(advice: Advice, saved: str | None = None) -> Document:
+    problem, outcomes, kind = advice.problem, advice.outcomes, advice.kind
     table, game, panel = problem.table, problem.game, outcomes["panel"]
     once = len(advice.held_out) == 1
 

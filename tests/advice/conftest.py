@@ -5,10 +5,22 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
+from probing_gym.advice import planner_trial
 from probing_gym.advice.problem import Problem
 from probing_gym.cli import main
 from probing_gym.tables.options import Reading
 from probing_gym.tables.priced import read_priced
+
+
+@pytest.fixture(scope="module", autouse=True)
+def planner_on_request(request):
+    """A plan takes seconds to train. So unless a module sets TRIES_THE_PLANNER, its tables count
+    as too small for one, and only --policy planner trains it.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        if not getattr(request.module, "TRIES_THE_PLANNER", False):
+            patch.setattr(planner_trial, "LEAST_CASES", 10**6)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -66,8 +78,7 @@ def ward(tmp_path_factory, run):
     (folder / "prices.csv").write_text(prices, encoding="utf-8")
     flags = ["--target", "y", "--prices", folder / "prices.csv", "--error-cost", 400]
     flags += ["--context", "age", "--holdout", 0.33, "--json"]
-    document = run("advise", folder / "cases.csv", *flags, "--save", folder / "tree.json")
-    run(
-        "advise", folder / "cases.csv", *flags, "--policy", "panel", "--save", folder / "panel.json"
-    )
+    for kind in ("panel", "tree"):
+        saving = ["--policy", kind, "--save", folder / f"{kind}.json"]
+        document = run("advise", folder / "cases.csv", *flags, *saving)
     return folder, frame, document
