@@ -37,7 +37,7 @@ v0 is the first version.
 
 | option | default | meaning |
 |---|---|---|
-| `task` | `"sparse-linear"`, or `"bernoulli"` for queries | A task's name, or a task object. |
+| `task` | `"$default_task"` | A task's name, or a task object. |
 | `task_options` | none | A dict of options for a named task. |
 | `horizon` | the task's: 1,000 for most | The rounds in an episode, up to 16,777,216. |
 | `delay` | 0 | Round t's feedback arrives at the end of round t + `delay`. |
@@ -60,7 +60,8 @@ class PricedEnv(gym.Env[Values, Any], ABC):
     """Episodes of a game in which information has a price.
 
     An environment's options are its fields, and its rules are its `step`. Its docstring is its
-    page of the manual, in which ``$name`` stands for one of its `sections`.
+    page of the manual, in which ``$name`` stands for one of its `sections`, and
+    ``$default_task`` for the default of `task`.
     """
 
     metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
@@ -79,8 +80,8 @@ class PricedEnv(gym.Env[Values, Any], ABC):
     game: Game = field(init=False)
 
     def __init_subclass__(cls) -> None:
-        page = string.Template(inspect.cleandoc(cls.__doc__ or ""))
-        cls.__doc__ = page.safe_substitute(cls.sections)
+        page = string.Template(inspect.cleandoc(cls.__doc__ or "")).safe_substitute(cls.sections)
+        cls.__doc__ = string.Template(page).safe_substitute(default_task=getattr(cls, "task", ""))
 
     def __new__(cls, *args: Any, **options: Any) -> Self:
         """Refuse a misspelt option, and name the nearest one."""

@@ -1,12 +1,12 @@
 """Best-action queries under partial monitoring, which Russo et al. (2024) leave open."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from probing_gym.arrays import Array, Values, frozen
-from probing_gym.envs.query import QUERY_SECTIONS, QueryEnv, QueryEpisode
+from probing_gym.envs.query import QueryEnv, QueryEpisode
 from probing_gym.errors import InputError
 from probing_gym.game.monitoring import MonitoringGame, SignalLayout, signal_graph
 from probing_gym.tasks.monitoring import MonitoringTask
@@ -81,12 +81,6 @@ class PartialMonitoringQueryEnv(QueryEnv):
 
     $ending
     """
-
-    sections: ClassVar[dict[str, str]] = QUERY_SECTIONS | {
-        "ending": QUERY_SECTIONS["ending"].replace(
-            '`"sparse-linear"`, or `"bernoulli"` for queries', '`"apple-tasting"`'
-        )
-    }
 
     task: Any = "apple-tasting"
     game: MonitoringGame = field(init=False)
