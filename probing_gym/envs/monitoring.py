@@ -5,30 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from probing_gym.arrays import Array, Values, frozen
-from probing_gym.envs.query import QueryEnv, QueryEpisode
+from probing_gym.arrays import frozen
+from probing_gym.envs.query import QueryEnv
+from probing_gym.envs.query_episode import MonitoringEpisode
 from probing_gym.errors import InputError
 from probing_gym.game.monitoring import MonitoringGame, SignalLayout, signal_graph
 from probing_gym.tasks.monitoring import MonitoringTask
 from probing_gym.tasks.sources import Stream
-
-
-class MonitoringEpisode(QueryEpisode):
-    """A round's report is its outcome, of which `observe` shows only the signal."""
-
-    game: MonitoringGame
-
-    def write_reports(self, values: Values, labels: Array) -> Any:
-        return values[:, -1].astype(np.int64).tolist()
-
-    def shows_loss(self, arm: int) -> bool:
-        return False
-
-    def show(self, report: Any, arm: int) -> Values:
-        at = self.game.layout
-        obs = np.zeros(at.size, dtype=np.float32)
-        obs[at.arrived] = obs[at.signal.start + self.game.signal_matrix.item(arm, report)] = 1.0
-        return obs
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

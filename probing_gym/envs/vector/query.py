@@ -6,7 +6,8 @@ import numpy as np
 
 from probing_gym.arrays import Array, Mask, Values
 from probing_gym.envs.monitoring import PartialMonitoringQueryEnv
-from probing_gym.envs.query import BestActionQueryEnv, LabelEfficientQueryEnv, Oracle
+from probing_gym.envs.query import BestActionQueryEnv, LabelEfficientQueryEnv
+from probing_gym.envs.query_episode import Oracle
 from probing_gym.envs.rendering import LastRound
 from probing_gym.envs.vector.base import Steps
 from probing_gym.envs.vector.frames import Frame
