@@ -1,67 +1,25 @@
 """Active feature acquisition: the sequential rules, with one case an episode."""
 
 from collections import deque
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from probing_gym.arrays import Array, Mask, Values, finite_array
-from probing_gym.envs.base import draw_key, full_info
+from probing_gym.envs.base import full_info
 from probing_gym.envs.episode import ProbingEpisode, Step
+from probing_gym.envs.passes import Deal, Passes, read_row
 from probing_gym.envs.purchase_rules import PurchaseRules
 from probing_gym.envs.sequential import SequentialProbingEnv
-from probing_gym.errors import InputError, one_of, whole_number
+from probing_gym.errors import InputError, whole_number
 from probing_gym.game import ProbingGame
 from probing_gym.tasks.sources import Rows, Stream
 from probing_gym.tasks.task import Task
 
 CASES_DRAWN = 64
 """A single environment draws this many cases at a time."""
-
-
-class Deal(NamedTuple):
-    """Some cases. If they come from a table, `rows` are their numbers in it."""
-
-    values: Values
-    labels: Array
-    rows: Array
-
-
-class Passes:
-    """One pass after another over a task's cases. A pass is a sequential episode's stream."""
-
-    def __init__(self, task: Task, length: int) -> None:
-        self._task, self.length, self._left = task, length, 0
-        self._source = table = task.source
-        if isinstance(table, Rows):  # The stream then deals the rows' numbers as their labels.
-            self._source = Rows(table.values, np.arange(len(table)), table.order)
-
-    def restart(self) -> None:
-        self._left = 0
-
-    def take(self, count: int, generator: np.random.Generator) -> Deal:
-        """The next `count` cases, or as many as are left of the pass."""
-        if not self._left:
-            self._stream = Stream(self._source, draw_key(generator), self.length)
-            self._left = self.length
-        values, labels = self._stream.take(count)
-        self._left -= len(labels)
-        if isinstance(table := self._task.source, Rows):
-            return Deal(values, table.labels[labels], labels)
-        return Deal(values, labels, np.zeros(len(labels), dtype=np.int64))
-
-    def row(self, row: Any) -> Deal:
-        """One row of the table, outside any pass."""
-        if not isinstance(table := self._task.source, Rows):
-            raise InputError(
-                f"Task {self._task.name!r} is not a table, so it has no row {row!r}. To play a "
-                "case again, reset with the same seed."
-            )
-        rows = np.array([whole_number("row", row, high=len(table) - 1)])
-        return Deal(table.values[rows], table.labels[rows], rows)
 
 
 def options_for(game: ProbingGame, values: Values, labels: Array) -> dict[str, Any]:
@@ -78,13 +36,6 @@ def options_for(game: ProbingGame, values: Values, labels: Array) -> dict[str, A
     )
     subsets = None if allowed is None else [np.flatnonzero(mask).tolist() for mask in allowed]
     return {"task": task, "budget": limits.budget, "allowed_subsets": subsets}
-
-
-def read_row(options: Mapping[str, Any] | None) -> Any:
-    """The option "row" of `reset`, or None."""
-    for name in options or ():
-        one_of("option of reset", name, ["row"])
-    return (options or {}).get("row")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -178,11 +129,11 @@ class FeatureAcquisitionEnv(SequentialProbingEnv):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.buyer = None
+        self.rules = None
         if self.predictor is not None:
-            self.buyer = PurchaseRules(self.game, self.predictor, False, None, self.show_prediction)
-            self.action_space = self.buyer.codec.space()
-            self.observation_space = self.buyer.observation_space()
+            self.rules = PurchaseRules(self.game, self.predictor, False, None, self.show_prediction)
+            self.action_space = self.rules.codec.space()
+            self.observation_space = self.rules.observation_space()
         elif self.show_prediction:
             raise InputError("There is no prediction to show. Give a predictor.")
         self._cases: deque[Deal] = deque()
@@ -209,26 +160,26 @@ class FeatureAcquisitionEnv(SequentialProbingEnv):
         return self._show(self.episode.observe()), full_info({}, self.action_masks())
 
     def step(self, action: Any) -> Step:
-        if self.buyer is None:
+        if self.rules is None:
             obs, reward, terminated, _, info = super().step(action)
         else:
-            obs, reward, terminated, _, info = self._buy_or_stop(self.buyer, action)
-        info = full_info(info, (self.buyer or self.game).masks(obs))
+            obs, reward, terminated, _, info = self._buy_or_stop(self.rules, action)
+        info = full_info(info, (self.rules or self.game).masks(obs))
         return self._show(obs), reward, terminated, False, info
 
     def action_masks(self) -> Mask:
-        return (self.buyer or self.game).masks(self._started("action_masks()").observe())
+        return (self.rules or self.game).masks(self._started("action_masks()").observe())
 
-    def _buy_or_stop(self, buyer: PurchaseRules, action: Any) -> Step:
+    def _buy_or_stop(self, rules: PurchaseRules, action: Any) -> Step:
         episode: ProbingEpisode = self.open_episode()
-        actions = buyer.check_one(action)
-        wanted, buying, predictions = buyer.moves(episode.held[None], actions, self._rows)
+        actions = rules.check_one(action)
+        wanted, buying, predictions = rules.moves(episode.held[None], actions, self._rows)
         if buying[0]:
             return super().step(self.game.codec.encode(wanted[0], None, False))
         prediction = predictions.item()  # It is played as it is, and not rounded to an action.
         return episode.result(episode.predict(prediction, episode.loss_of(prediction), False))
 
     def _show(self, obs: Values) -> Values:
-        if self.buyer is None:
+        if self.rules is None:
             return obs
-        return self.buyer.show(obs[None], table_rows=self._rows)[0].copy()  # type: ignore[no-any-return]
+        return self.rules.show(obs[None], table_rows=self._rows)[0].copy()  # type: ignore[no-any-return]

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from probing_gym.arrays import Array, Floats, Mask, Values
-from probing_gym.envs.acquisition import Deal, FeatureAcquisitionEnv, read_row
+from probing_gym.envs.acquisition import FeatureAcquisitionEnv
+from probing_gym.envs.passes import Deal, read_row
 from probing_gym.envs.purchase_rules import PurchaseRules
 from probing_gym.envs.vector.base import Steps, final_info
 from probing_gym.envs.vector.staggered import StaggeredEnv
@@ -20,9 +21,9 @@ class FeatureAcquisitionVectorEnv(StaggeredEnv):
 
     def __init__(self, num_envs: int = 1, **options: Any) -> None:
         super().__init__(num_envs, **options)
-        self._buyer = self.one.buyer
-        if self._buyer is not None:
-            self._codec = self._buyer.codec
+        self._rules = self.one.rules
+        if self._rules is not None:
+            self._codec = self._rules.codec
         self._passes = [copy.copy(self.one.passes) for _ in range(self.num_envs)]
         self._table_rows = np.zeros(self.num_envs * self._rounds.block, dtype=np.int64)
         """For each place in the blocks, its row of the table. Only a predictor asks."""
@@ -33,7 +34,7 @@ class FeatureAcquisitionVectorEnv(StaggeredEnv):
         return self.one.passes.length
 
     def _mask_rule(self) -> Callable[[Any], Mask]:
-        return (self.one.buyer or self.game).masks
+        return (self.one.rules or self.game).masks
 
     def _read_options(self, options: dict[str, Any]) -> list[Deal | None]:
         """The case that each sub-environment is asked to play, if any is."""
@@ -57,10 +58,10 @@ class FeatureAcquisitionVectorEnv(StaggeredEnv):
 
     def step(self, actions: Any) -> Steps:
         actions = self._check(actions)
-        if self._buyer is None:
+        if self._rules is None:
             requests, predictions = self._codec.requests(actions), self._codec.choice(actions)
         else:
-            requests, predictions = self._buy_or_stop(self._buyer, actions)
+            requests, predictions = self._buy_or_stop(self._rules, actions)
         rewards, bills, losses, ended, indices = self._move(requests, predictions, False)
         rewards -= losses
         if self.render_mode is not None:
@@ -77,12 +78,12 @@ class FeatureAcquisitionVectorEnv(StaggeredEnv):
             info |= self._opening_info(self._always)
         return self._with_forecasts(self._observe()), rewards, ended, self._never.copy(), info
 
-    def _buy_or_stop(self, buyer: PurchaseRules, actions: Array) -> tuple[Array, Array]:
-        _, buying, predictions = buyer.moves(self._observe(), actions, self._rows_in_play())
+    def _buy_or_stop(self, rules: PurchaseRules, actions: Array) -> tuple[Array, Array]:
+        _, buying, predictions = rules.moves(self._observe(), actions, self._rows_in_play())
         return self._codec.requests(actions) * buying, predictions
 
     def _with_forecasts(self, obs: Values, which: bool = True) -> Values:
-        return obs if self._buyer is None else self._buyer.show(obs, which, self._rows_in_play())
+        return obs if self._rules is None else self._rules.show(obs, which, self._rows_in_play())
 
     def _rows_in_play(self) -> Array:
         return self._table_rows[self._rounds.places]
@@ -112,7 +113,7 @@ class FeatureAcquisitionVectorEnv(StaggeredEnv):
         self._note_rows(index, rows)
 
     def _note_rows(self, index: int, rows: Array) -> None:
-        if self._buyer is not None:
+        if self._rules is not None:
             first = self._rounds.places[index]
             self._table_rows[first : first + len(rows)] = rows
 
