@@ -6,13 +6,15 @@ from typing import Any, ClassVar
 
 from probing_gym.envs.base import ENDING, PricedEnv
 from probing_gym.envs.episode import ProbingEpisode, Quote
-from probing_gym.errors import InputError, amount
+from probing_gym.errors import InputError, amount, one_of
 from probing_gym.game import ProbingGame
 from probing_gym.game.limits import Limits
 from probing_gym.game.observations import Layout
-from probing_gym.scoring.comparators import comparator_class
+from probing_gym.scoring.comparators import ComparatorClass, FiniteClass
+from probing_gym.scoring.least_squares import LinearSubsets, OneSwitch
 from probing_gym.tasks.catalog import make_task
 from probing_gym.tasks.features import FeatureRef, Prices
+from probing_gym.tasks.predictors import PredictorSpec, finite_class
 from probing_gym.tasks.sources import Stream
 from probing_gym.tasks.task import DEFAULT_HORIZON, Task
 
@@ -96,3 +98,13 @@ class ProbingEnv(PricedEnv):
 
     def make_episode(self, stream: Stream) -> ProbingEpisode:
         return ProbingEpisode(self.game, stream, self._comparators, self.reward, self._quotes)
+
+
+def comparator_class(game: ProbingGame, comparator: str | PredictorSpec | None) -> ComparatorClass:
+    """The class that the `comparator` option stands for. None is the task's own."""
+    if isinstance(comparator, str):
+        named = {"linear": LinearSubsets, "switching": OneSwitch}
+        return named[one_of("comparator", comparator, named)](game)
+    if comparator is not None:
+        return FiniteClass(game, finite_class(comparator, game.features, game.loss))
+    return LinearSubsets(game) if game.predictors is None else FiniteClass(game, game.predictors)
