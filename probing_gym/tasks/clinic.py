@@ -50,19 +50,16 @@ class Patients(Source):
         chance = generators[0].random((count, 4)).T
         noise = generators[1].standard_normal((count, 4)).T
         ill, belly = chance[0] < 0.45, chance[1] < 0.5
-        troponin = (ill & ~belly) ^ (chance[2] < 0.03)
-        ultrasound = (ill & belly) ^ (chance[3] < 0.03)
+        results = {
+            "age": (53 + 4 * ill + 14 * noise[0]).round(),
+            "examination": belly,
+            "temperature": (37.0 + 0.25 * ill + 0.5 * noise[1]).round(1),
+            "white cells": (8.0 + 1.5 * ill + 2.5 * noise[2]).round(1),
+            "cholesterol": (200 + 35 * noise[3]).round(),
+            "troponin": (ill & ~belly) ^ (chance[2] < 0.03),
+            "ultrasound": (ill & belly) ^ (chance[3] < 0.03),
+        }
         values = np.ones((count, 8), dtype=np.float32)  # The last column is the constant.
-        values[:, 0] = _reading("age", 53 + 4 * ill + 14 * noise[0], digits=0)
-        values[:, 1] = 2.0 * belly - 1
-        values[:, 2] = _reading("temperature", 37.0 + 0.25 * ill + 0.5 * noise[1], digits=1)
-        values[:, 3] = _reading("white cells", 8.0 + 1.5 * ill + 2.5 * noise[2], digits=1)
-        values[:, 4] = _reading("cholesterol", 200 + 35 * noise[3], digits=0)
-        values[:, 5] = 2.0 * troponin - 1
-        values[:, 6] = 2.0 * ultrasound - 1
+        for column, feature in enumerate(FEATURES):
+            values[:, column] = feature.column(results[feature.name])
         return values, ill.astype(np.int64)
-
-
-def _reading(name: str, raw: Any, digits: int) -> Any:
-    feature = next(feature for feature in FEATURES if feature.name == name)
-    return ((raw.round(digits) - feature.centre) / feature.scale).clip(-1, 1)

@@ -65,7 +65,5 @@ class Boards(Source):
         }
         values = np.ones((count, 8), dtype=np.float32)  # The last column is the constant.
         for column, feature in enumerate(FEATURES):
-            result = results[feature.name]
-            scaled = (result - feature.centre) / feature.scale
-            values[:, column] = 2.0 * result - 1 if feature.categories else scaled.clip(-1, 1)
+            values[:, column] = feature.column(results[feature.name])
         return values, (joint | part | chip).astype(np.int64)

@@ -52,6 +52,12 @@ class Feature:
         digits = 5 - int(np.floor(np.log10(self.scale)))
         return results.round(digits) + 0.0 if self.centre and not self.is_date else results
 
+    def column(self, results: Array) -> Array:
+        """The inverse of `results`, for a number or two categories. It is kept within [-1, 1]."""
+        if self.categories:
+            return 2.0 * results - 1
+        return ((results - self.centre) / self.scale).clip(-1, 1)
+
     def describe(self, values: Array) -> str:
         """This feature's result as a person reads it, given the values of all columns."""
         results = self.results(values).tolist()
