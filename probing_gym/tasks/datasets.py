@@ -11,7 +11,7 @@ from probing_gym.arrays import Array, Floats
 from probing_gym.errors import MissingExtraError, require
 from probing_gym.tables.column import Column
 
-Table = tuple[list[Column], Column]
+Dataset = tuple[list[Column], Column]
 """The features' columns, and the target."""
 Heading = tuple[str, str | Mapping[int, str]]
 """A column's name, with its unit or with the name of each code."""
@@ -28,7 +28,7 @@ BLANK = {"?": np.nan}
 DIGIT: Heading = ("digit", {digit: str(digit) for digit in range(10)})
 
 
-def heart() -> Table:
+def heart() -> Dataset:
     data = _read("heart", "classification/cleveland/cleveland.dat", (297, 14))
     pain = {1: "typical angina", 2: "atypical angina", 3: "non-anginal pain", 4: "no symptoms"}
     headings: list[Heading] = [
@@ -50,7 +50,7 @@ def heart() -> Table:
     return _columns(data, headings), target
 
 
-def hepatitis() -> Table:
+def hepatitis() -> Dataset:
     data = _read("hepatitis", "classification/hepatitis/hepatitis.data.txt", (155, 20), words=BLANK)
     signs = ["steroid", "antivirals", "fatigue", "malaise", "anorexia", "liver_big"]
     signs += ["liver_firm", "spleen_palpable", "spiders", "ascites", "varices"]
@@ -66,7 +66,7 @@ def hepatitis() -> Table:
     )
 
 
-def wine() -> Table:
+def wine() -> Dataset:
     path = "regression/winequality_white/winequality-white.csv"
     data = _read("wine", path, (4_898, 12), header=1, delimiter=";")
     names = ["fixed acidity", "volatile acidity", "citric acid", "residual sugar", "chlorides"]
@@ -76,7 +76,7 @@ def wine() -> Table:
     return _columns(data, headings), target
 
 
-def concrete() -> Table:
+def concrete() -> Dataset:
     data = _read("concrete", "regression/concrete/Concrete_Data.xlsx", (1_030, 9), header=1)
     names = ["cement", "slag", "fly ash", "water", "superplasticizer"]
     names += ["coarse aggregate", "fine aggregate"]
@@ -84,7 +84,7 @@ def concrete() -> Table:
     return _columns(data, headings), _column(data[:, -1], ("strength", "MPa"))
 
 
-def power_plant() -> Table:
+def power_plant() -> Dataset:
     data = _read("power-plant", "regression/ccpp/Folds5x2_pp.xlsx", (9_568, 5), header=1)
     headings: list[Heading] = [
         ("temperature", "C"),
@@ -95,13 +95,13 @@ def power_plant() -> Table:
     return _columns(data, headings), _column(data[:, -1], ("output", "MW"))
 
 
-def digits() -> Table:
+def digits() -> Dataset:
     data = _read("digits", "datasets/data/digits.csv.gz", (1_797, 65), package="scikit-learn")
     headings: list[Heading] = [(f"pixel {i // 8},{i % 8}", "") for i in range(64)]
     return _columns(data, headings), _column(data[:, -1], DIGIT)
 
 
-def phishing() -> Table:
+def phishing() -> Dataset:
     data = _read("phishing", "datasets/phishing.csv.gz", (1_250, 10), package="river", header=1)
     names = ["empty_server_form_handler", "popup_window", "https", "request_from_other_domain"]
     names += ["anchor_from_other_domain", "is_popular", "long_url", "age_of_domain", "ip_in_url"]
@@ -109,7 +109,7 @@ def phishing() -> Table:
     return _columns(data, [(name, "") for name in names]), target
 
 
-def satellite() -> Table:
+def satellite() -> Dataset:
     data = np.vstack(
         [
             _read(
@@ -126,7 +126,7 @@ def satellite() -> Table:
     return _columns(data, headings), _column(data[:, -1], ("ground", grounds))
 
 
-def splice() -> Table:
+def splice() -> Dataset:
     # The letters D, N, R and S each stand for several bases, so they count as blanks.
     words = {"A": 0, "C": 1, "G": 2, "T": 3, "EI": 4, "IE": 5, "N": 6, "D": 6, "R": 6, "S": 6}
     data = _read("splice", "classification/splice/splice.dat", (3_190, 61), words=words)
@@ -136,7 +136,7 @@ def splice() -> Table:
     return _columns(data, headings), _column(data[:, -1], ("junction", junctions))
 
 
-def thyroid() -> Table:
+def thyroid() -> Dataset:
     words = dict.fromkeys(["f", "n", "F", "negative"], 0.0) | BLANK
     words |= dict.fromkeys(["t", "y", "M", "hypothyroid"], 1.0)
     path = "classification/hypothyroid/hypothyroid.data.txt"
@@ -152,13 +152,13 @@ def thyroid() -> Table:
     return columns, _column(data[:, 0], ("diagnosis", {0: "negative", 1: "hypothyroid"}))
 
 
-def protein() -> Table:
+def protein() -> Dataset:
     data = _read("protein", "regression/casp/CASP.csv", (45_730, 10), header=1)
     headings: list[Heading] = [(f"F{number}", "") for number in range(1, 10)]
     return _columns(data[:, 1:], headings), _column(data[:, 0], ("RMSD", ""))
 
 
-def forest() -> Table:
+def forest() -> Dataset:
     path = "classification/sylva/sylva_train"
     data = _read("forest", f"{path}.data", (13_086, 216), delimiter=None)
     labels = _read("forest", f"{path}.labels", (13_086, 1))[:, 0]
