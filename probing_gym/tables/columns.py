@@ -1,15 +1,14 @@
-"""What a column holds: numbers, dates or categories."""
+"""A column as it is written: its blanks, its type, and its decimal mark or order of dates."""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import compress
-from typing import Any
 
 import numpy as np
 
-from probing_gym.arrays import Array, Floats, Mask
+from probing_gym.arrays import Floats, Mask
 from probing_gym.errors import InputError
 from probing_gym.tables import cells
 from probing_gym.tables.cells import Cell, Readings
@@ -30,7 +29,7 @@ def type_of(column: Column) -> str:
 
 
 class RawColumn:
-    """A column as it is written. Each distinct cell is read once.
+    """The cells of one column. Each distinct cell is read once.
 
     Attributes:
         codes: for each row, its cell's index in `distinct`. The other arrays follow `distinct`.
@@ -82,7 +81,7 @@ class RawColumn:
         """The cells that say `word`. For a number or a date, that is in any spelling."""
         same, key = np.zeros(len(self.distinct), dtype=bool), cells.key(word)
         if (number := cells.read_number(word)) and not number.unit:
-            same = self._sizes(self.numbers) == self._sizes(np.array([number[:2]], dtype=float))
+            same = self.sizes(self.numbers) == self.sizes(np.array([number[:2]], dtype=float))
             same[self.limits] = False
         elif (date := cells.read_date(word)) and date.first == date.second:
             same = (self.dates == date.first).any(axis=1)
@@ -90,7 +89,7 @@ class RawColumn:
             same[index] |= bool(key) and cells.key(self.distinct[index]) == key
         return same
 
-    def _sizes(self, numbers: Floats) -> Floats:
+    def sizes(self, numbers: Floats) -> Floats:
         """Each number under the decimal mark that this column seems to have, or else the other."""
         shows_comma = (np.isnan(self.numbers[:, 0]) & ~np.isnan(self.numbers[:, 1])).any()
         is_comma = self.reading.decimal == "," or (not self.reading.decimal and shows_comma)
@@ -156,20 +155,20 @@ class RawColumn:
         """Whether the exact values are many, or have fractions."""
         exact = ~np.isnan(self.readings(kind)).all(axis=1) & ~self.strays(kind)
         exact[self.limits] = False
-        is_clock = kind == "number" and self.unit == cells.HOURS and ":" in self._example(exact)
+        is_clock = kind == "number" and self.unit == cells.HOURS and ":" in self.example(exact)
         return not is_clock and bool(exact.sum() > 10 or (self.readings(kind)[exact] % 1 > 0).any())
 
     def _sign_of_codes(self, fits: Mask) -> str:
         """What shows that the numbers in the cells that `fits` marks are labels, if anything."""
-        sizes, exact = self._sizes(self.numbers), fits.copy()
+        sizes, exact = self.sizes(self.numbers), fits.copy()
         exact[self.limits] = False
         limits, is_whole = fits & ~exact, not (sizes[fits] % 1).any()
         is_scale = is_whole and np.ptp(sizes[fits]) < 5  # As 1, 2, 3 and >3 are.
         if not exact.any() or (is_scale and np.isin(sizes[limits], sizes[exact]).any()):
-            return f"{self._example(limits)} seems to name a range"
+            return f"{self.example(limits)} seems to name a range"
         texts = [own.strip() for own in compress(self.distinct, fits) if isinstance(own, str)]
         if texts and all(re.fullmatch("1:[0-9]+", cell) for cell in texts):
-            return f"{self._example(fits)} seems to be a titre"
+            return f"{self.example(fits)} seems to be a titre"
         if any(cell.isdigit() and int(cell) > 2**53 for cell in texts if len(cell) > 15):
             return "it has more digits than an amount can keep"
         if longest := max(filter(cells.is_padded, texts), key=len, default=""):
@@ -181,7 +180,8 @@ class RawColumn:
         is_bare = is_whole and not (self.units or self.limits)
         return "the file stores it as text" * (is_bare and self.name in self.sheet.types)
 
-    def _example(self, which: Mask) -> str:
+    def example(self, which: Mask) -> str:
+        """The first of the cells that `which` marks, for a message."""
         return quoted(cells.text(self.distinct[int(which.argmax())]))
 
     def evidence(self, kind: str) -> set[str]:
@@ -189,37 +189,6 @@ class RawColumn:
         unread = np.isnan(self.readings(kind))
         alone = (~unread & unread[:, ::-1]).sum(axis=0)
         return {name for name, shown in zip(CONVENTIONS[kind], alone, strict=True) if shown}
-
-    def values(self, kind: str, elsewhere: set[str]) -> Column:
-        """The column as numbers or dates. `elsewhere` has the conventions of the whole file."""
-        readings, stray = self.readings(kind), self.strays(kind)
-        if stray.any():
-            word = cells.text(self.distinct[int(stray.argmax())])
-            in_unit = f" in {self.unit}" if self.unit and kind == "number" else ""
-            remedy = (
-                f"Correct it, pass {flag('--missing', self.name, word)} to read it as a blank, or "
-                f"pass {flag('--type', self.name, 'category')} to read the column as categories."
-            )
-            if word.startswith(tuple("<>≤≥")):  # As a blank, it would lose what it says.
-                remedy = "Write it with its limit, as in <0.01."
-            raise self.error(stray, f"is not a {kind}{in_unit}. {remedy}")
-        convention = self.convention(kind, elsewhere)
-        values = readings[:, int(convention == CONVENTIONS[kind][1])]
-        unread = np.isnan(values) & ~np.isnan(readings).all(axis=1)
-        if unread.any():
-            way = f"{convention!r} as the decimal mark" if kind == "number" else convention
-            raise self.error(unread, f"cannot be read with {way}. Write the whole column one way.")
-        unit = self.unit if kind == "number" else ""
-        if limits := [index for index in self.limits if not self.blank[index]]:
-            self.notes.append(
-                f"In {self.name!r}, {counted(int(self.counts[limits].sum()), 'result')} beyond a "
-                f"limit, such as {quoted(cells.text(self.distinct[limits[0]]))}, counted as that "
-                "limit."
-            )
-        if unit == cells.HOURS and ":" in self._example(~np.isnan(values)):
-            self.notes.append(f"In {self.name!r}, times of day were read as hours since midnight.")
-        ends = tuple(values[limits].tolist())
-        return Column(self.name, values[self.codes], (), unit, kind == "date", convention, ends)
 
     def convention(self, kind: str, elsewhere: set[str]) -> str:
         """The decimal mark or the date order: as given, as shown here, or as shown `elsewhere`."""
@@ -257,50 +226,6 @@ class RawColumn:
         )
         return "."
 
-    def labels(self) -> tuple[Array, list[str], list[list[str]]]:
-        """Each row's category (-1 for a blank), their sorted names, and each one's spellings."""
-        present = np.flatnonzero(~self.blank).tolist()
-        texts = [cells.text(self.distinct[index]) for index in present]
-        is_exact = self.sheet.is_typed and self.name in self.sheet.types
-        keys: list[Any] = texts
-        if not self.reading.case_sensitive:
-            keys = [(cells.key(words), words * is_exact) for words in texts]
-        # Where all are numbers, they sort by size and 1.0 is 1. A code such as 007 stays text.
-        sizes = self._sizes(self.numbers)[present]
-        is_code = self.units or self.limits or any(map(cells.is_padded, texts))
-        would_merge = is_exact and len(set(sizes.tolist())) < len(set(texts))
-        is_text = is_code or would_merge or self.reading.case_sensitive
-        if (np.abs(sizes) < 2**53).all() and not is_text:
-            keys = sizes.tolist()
-        spellings: dict[Any, Counter[str]] = {label: Counter() for label in sorted(set(keys))}
-        for index, label, words in zip(present, keys, texts, strict=True):
-            spellings[label][words] += int(self.counts[index])
-        order = {label: place for place, label in enumerate(spellings)}
-        codes = np.full(len(self.distinct), -1)
-        codes[present] = [order[label] for label in keys]
-        names = [
-            cells.text(label) if isinstance(label, float) else seen.most_common(1)[0][0]
-            for label, seen in spellings.items()
-        ]
-        return codes[self.codes], names, [list(seen) for seen in spellings.values()]
-
-    def categories(self) -> Column:
-        codes, names, spellings = self.labels()
-        if merged := next((own for own in spellings if len(own) > 1), None):
-            self.notes.append(
-                f"In {self.name!r}, {' and '.join(map(quoted, merged[:3]))} were read as one "
-                "category. --case-sensitive keeps such spellings apart."
-            )
-        asked = entries_for(self.reading.missing, self.name, self.sheet.columns)
-        for index in np.flatnonzero(self.blank).tolist():
-            if self.words.get(index) in {"na", "unknown"} - set(map(cells.key, asked.values())):
-                word = cells.text(self.distinct[index])
-                self.notes.append(
-                    f"In {self.name!r}, {word!r} was read as a blank. If it is a category, pass "
-                    f"{flag('--not-missing', self.name, word)} to keep it."
-                )
-        return Column(self.name, np.where(codes < 0, np.nan, codes), tuple(names))
-
     def error(self, which: Mask, problem: str) -> InputError:
         """The error for the first row that holds one of the cells marked in `which`."""
         rows = np.flatnonzero(which[self.codes])
@@ -319,15 +244,6 @@ def shown_conventions(columns: Iterable[RawColumn]) -> dict[str, set[str]]:
         if column.type in shown:
             shown[column.type] |= column.evidence(column.type)
     return shown
-
-
-def read_columns(raw: Sequence[RawColumn]) -> list[Column]:
-    """Each column as its type. One column's "2,5" settles what another's "1,250" means."""
-    shown = shown_conventions(raw)
-    return [
-        each.values(each.type, shown[each.type]) if each.type in shown else each.categories()
-        for each in raw
-    ]
 
 
 def flag_notes(columns: Iterable[RawColumn], reading: Reading) -> list[str]:

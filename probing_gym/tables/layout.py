@@ -82,8 +82,8 @@ def _width(
     if not any(filled_cells(row[len(names) :]) for row in rows):
         return usual, names + [""] * (usual - len(names))
     labels = [cells.text(row[0]) for row in rows]
-    counted = labels == [str(number + 1) for number in range(len(rows))]
-    if usual == len(names) + 1 and counted and len(rows) == len(kept) > 1:
+    numbered = labels == [str(number + 1) for number in range(len(rows))]
+    if usual == len(names) + 1 and numbered and len(rows) == len(kept) > 1:
         return usual, ["", *names]  # As R writes row numbers.
     return len(names), names
 

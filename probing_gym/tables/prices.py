@@ -12,7 +12,8 @@ import numpy as np
 
 from probing_gym.errors import InputError, amount, unknown
 from probing_gym.tables import cells, delimited
-from probing_gym.tables.columns import RawColumn, read_columns
+from probing_gym.tables.columns import RawColumn
+from probing_gym.tables.conversion import category_codes, read_columns
 from probing_gym.tables.files import read_bytes, read_sheet
 from probing_gym.tables.grid import COMPUTE, Sheet, quoted
 from probing_gym.tables.options import Reading
@@ -125,7 +126,8 @@ def _read_price_table(source: Any, decimal: str | None, columns: Sequence[str]) 
     found.currency = next(filter(cells.is_currency, signs), "")
     codes, group_names = np.full(len(names), -1), list[str]()
     if "group" in roles:
-        codes, group_names, _ = RawColumn(sheet, roles["group"], Reading(missing=["none"])).labels()
+        titles = RawColumn(sheet, roles["group"], Reading(missing=["none"]))
+        codes, group_names, _ = category_codes(titles)
     for row, name in enumerate(names):
         where, own = f"{sheet.source}, {sheet.where(row)}", float(price.values[row])
         if not name:

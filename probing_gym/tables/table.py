@@ -10,7 +10,8 @@ from probing_gym.arrays import Array, Mask
 from probing_gym.errors import InputError
 from probing_gym.tables import cells
 from probing_gym.tables.column import Column
-from probing_gym.tables.columns import RawColumn, flag_notes, read_columns
+from probing_gym.tables.columns import RawColumn, flag_notes
+from probing_gym.tables.conversion import category_codes, read_columns
 from probing_gym.tables.files import read_sheet
 from probing_gym.tables.grid import COMPUTE, Sheet, flag, name_lines, quoted
 from probing_gym.tables.ids import why_an_id
@@ -72,7 +73,7 @@ def read_table(
     if reading.split_by is not None:
         owner = cells.find("column", reading.split_by, names)
         seen[owner] = RawColumn(sheet, owner, reading, "category")
-        owners = seen[owner].labels()[0]
+        owners = category_codes(seen[owner])[0]
         owners = np.where(owners < 0, -1 - np.arange(len(owners)), owners)
         left_out[owner] = "it says which rows stay together"
     if goal in left_out:
