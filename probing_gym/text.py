@@ -19,6 +19,11 @@ def printable(text: str, keep: str = "") -> str:
     )
 
 
+def cut_short(text: str, longest: int) -> str:
+    """`text` in at most `longest` characters, which end with dots if some are left out."""
+    return text if len(text) <= longest else text[: longest - 3] + "..."
+
+
 def spreadsheet_text(text: str) -> str:
     """`text` for a CSV cell, marked so that a spreadsheet does not run it as a formula."""
     return f"'{text}" if text.lstrip(" ").startswith(FORMULA_STARTS) else text

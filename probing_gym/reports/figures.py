@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from probing_gym.errors import InputError
 from probing_gym.files import check_output, write_whole
-from probing_gym.text import printable
+from probing_gym.text import cut_short, printable
 
 COLOURS = (
     "#0072B2",
@@ -61,9 +61,7 @@ def tidy(axes: Axes) -> Axes:
 
 def label(text: str, longest: int = 40) -> str:
     """Users' text for a figure: shortened, and never read as a formula."""
-    text = printable(text)
-    shortened = text if len(text) <= longest else text[: longest - 3] + "..."
-    return shortened.replace("$", r"\$")
+    return cut_short(printable(text), longest).replace("$", r"\$")
 
 
 def png(figure: Figure, **options: Any) -> bytes:

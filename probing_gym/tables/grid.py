@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from probing_gym.arrays import Array
 from probing_gym.tables.cells import Cell
+from probing_gym.text import cut_short
 
 COMPUTE = "Open the workbook in a spreadsheet program and save it, which stores their results."
 
@@ -73,7 +74,7 @@ def name_lines(lines: Sequence[int], word: str = "line") -> str:
 
 def quoted(words: str) -> str:
     """A user's text for a message, cut short if it is long."""
-    return repr(words if len(words) <= 60 else words[:57] + "...")
+    return repr(cut_short(words, 60))
 
 
 def flag(name: str, column: str, value: str | None = None) -> str:

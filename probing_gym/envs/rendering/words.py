@@ -5,13 +5,12 @@ from typing import Any
 import numpy as np
 
 from probing_gym.game import ProbingGame
-from probing_gym.text import money, number, printable
+from probing_gym.text import cut_short, money, number, printable
 
 
 def shorten(text: str, longest: int) -> str:
     """Users' text on one line, in at most `longest` characters."""
-    text = " ".join(printable(text[: 2 * longest]).splitlines())
-    return text if len(text) <= longest else text[: longest - 3] + "..."
+    return cut_short(" ".join(printable(text[: 2 * longest]).splitlines()), longest)
 
 
 def label_text(game: ProbingGame, label: Any) -> str:
