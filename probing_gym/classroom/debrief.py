@@ -10,10 +10,10 @@ import numpy as np
 
 from probing_gym.arrays import Floats
 from probing_gym.classroom.limits import JOINERS
-from probing_gym.classroom.room import Attendance, bill_document
+from probing_gym.classroom.room import Attendance
 from probing_gym.classroom.rules import START, Document, Rules, Turn
 from probing_gym.classroom.seat import Seat
-from probing_gym.play.score import Bill
+from probing_gym.play.bill import LEDGER_CURVES, Bill
 from probing_gym.text import printable, spreadsheet_text
 
 MOST_SITUATIONS, MOST_CHOICES = 16, 4
@@ -35,8 +35,8 @@ class Performance(NamedTuple):
 
     @classmethod
     def of(cls, name: str, kind: str, seat: Seat, rules: Rules) -> "Performance":
-        turns, parts = rules.turns(seat), ("feature_cost", "label_cost", "loss")
-        tests, truths, lost = (np.diff(seat.ledger.curve(part), prepend=0) for part in parts)
+        turns, curves = rules.turns(seat), map(seat.ledger.curve, LEDGER_CURVES)
+        tests, truths, lost = (np.diff(curve, prepend=0) for curve in curves)
         expected = rules.expected_losses(turns) if turns else np.zeros(0)
         return cls(name, kind, seat.bill(settled=True), turns, tests + truths, lost, expected)
 
@@ -75,7 +75,7 @@ class Debrief:
                     "kind": player.kind,
                     "rank": 1 + int((totals < np.round(total, 6)).sum()) if ranked else None,
                     "cases": len(player.turns),
-                    **bill_document(player.bill),
+                    **player.bill.with_total(),
                     "expected_total": total + luck,
                     "luck": luck,
                 }

@@ -14,7 +14,6 @@ from probing_gym.classroom.rules import Document, Rules
 from probing_gym.classroom.seat import Seat
 from probing_gym.classroom.stories import GAMES, Stories
 from probing_gym.errors import InputError, one_of, switch, whole_number
-from probing_gym.play.score import Bill
 
 STATUSES = ("running", "paused", "ended")
 
@@ -65,7 +64,7 @@ class Sitting:
         seat = self.seat(player)
         return {
             "done": seat.ledger.rounds,
-            "bill": bill_document(seat.bill(self.status == "ended")),
+            "bill": seat.bill(self.status == "ended").with_total(),
         }
 
     def view(self, player: Player) -> Document:
@@ -217,10 +216,6 @@ class Room:
 
 def title(stored: StoredGame) -> str:
     return f"{GAMES[stored.settings['game']]}: {stored.settings['story']}"
-
-
-def bill_document(bill: Bill) -> Document:
-    return bill._asdict() | {"total": bill.total}
 
 
 def _hashed(cookie: str) -> str:

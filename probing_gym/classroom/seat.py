@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from probing_gym.play.score import Bill
+from probing_gym.play.bill import Bill
 from probing_gym.scoring import Ledger
 
 

@@ -4,11 +4,12 @@ from typing import Any
 
 from probing_gym.play.asking import Stop, say
 from probing_gym.play.baselines import baseline_bills
+from probing_gym.play.bill import Bill
 from probing_gym.play.lines import check_name
 from probing_gym.play.match import Match
 from probing_gym.play.probing import ProbingDialogue
 from probing_gym.play.query import QueryDialogue
-from probing_gym.play.score import Bill, Score, show_score
+from probing_gym.play.score import Score, show_score
 from probing_gym.tasks.task import QueryTask, Task
 
 __all__ = ["check", "play"]

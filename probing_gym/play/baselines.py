@@ -8,8 +8,8 @@ import gymnasium as gym
 from probing_gym.agent import find_agent
 from probing_gym.game import QueryGame
 from probing_gym.play.asking import say
+from probing_gym.play.bill import Bill
 from probing_gym.play.match import Match
-from probing_gym.play.score import Bill
 
 Env = gym.Env[Any, Any]
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from urllib.parse import quote_plus, unquote_plus
 
 from probing_gym.errors import InputError
+from probing_gym.play.bill import Bill
 
 VERSION = 1
 LONGEST_NAME = 60
@@ -35,8 +36,8 @@ class Entry(NamedTuple):
     """The lowest total among the baselines."""
 
     @property
-    def total(self) -> float:
-        return self.features + self.labels + self.mistakes
+    def bill(self) -> Bill:
+        return Bill(self.features, self.labels, self.mistakes)
 
 
 def check_name(name: object) -> None:

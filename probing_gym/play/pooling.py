@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import BinaryIO, NamedTuple
 
 from probing_gym.errors import InputError
+from probing_gym.play.bill import Bill
 from probing_gym.play.lines import Entry, read_lines
 
 LARGEST_FILE = 16 * 2**20
@@ -22,10 +23,10 @@ class Pool(NamedTuple):
         return [*self.finished, *self.unfinished][0]
 
     @property
-    def mean(self) -> list[float] | None:
-        """The finished games' mean cost of features, of labels and of mistakes."""
-        bills = [(entry.features, entry.labels, entry.mistakes) for entry in self.finished]
-        return [statistics.fmean(part) for part in zip(*bills, strict=True)] or None
+    def mean(self) -> Bill | None:
+        """The finished games' mean bill."""
+        parts = zip(*(entry.bill for entry in self.finished), strict=True)
+        return Bill(*map(statistics.fmean, parts)) if self.finished else None
 
     @property
     def baseline(self) -> float | None:
@@ -45,7 +46,7 @@ def pool(files: Iterable[BinaryIO]) -> tuple[list[Pool], list[str]]:
     # A named line that was pasted twice counts once. Equal unnamed lines may be two students.
     named = dict.fromkeys(entry for entry in entries if entry.name)
     games: dict[str, Pool] = {}
-    for entry in sorted([*named, *(e for e in entries if not e.name)], key=lambda e: e.total):
+    for entry in sorted([*named, *(e for e in entries if not e.name)], key=lambda e: e.bill.total):
         game = games.setdefault(entry.game, Pool([], []))
         (game.finished if entry.rounds == entry.horizon else game.unfinished).append(entry)
     return sorted(games.values(), key=lambda game: -len(game.finished)), damaged

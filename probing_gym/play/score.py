@@ -1,32 +1,12 @@
 """The score at the end of a game."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from probing_gym.play.asking import say, say_paragraph, say_table
+from probing_gym.play.bill import Bill
 from probing_gym.play.lines import Entry, write_line
 from probing_gym.play.match import Match, Title
-from probing_gym.scoring import Ledger
 from probing_gym.text import counted, money
-
-
-class Bill(NamedTuple):
-    features: float
-    labels: float
-    """Queries count here."""
-    mistakes: float
-
-    @property
-    def total(self) -> float:
-        return self.features + self.labels + self.mistakes
-
-    @classmethod
-    def of(cls, ledger: Ledger, rounds: int) -> "Bill":
-        """The ledger's totals after its first `rounds` rounds."""
-        if not rounds:
-            return cls(0.0, 0.0, 0.0)
-        parts = ("feature_cost", "label_cost", "loss")
-        return cls(*(float(ledger.curve(part)[rounds - 1]) for part in parts))
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from probing_gym.play.lines import VERSION, Entry
+from probing_gym.play.bill import Bill
+from probing_gym.play.lines import VERSION
 from probing_gym.play.pooling import Pool
-from probing_gym.play.score import Bill, Score
+from probing_gym.play.score import Score
 from probing_gym.reports.terminal import say, show
 from probing_gym.reports.text_table import TextTable
 from probing_gym.text import counted, money
@@ -23,8 +24,8 @@ def score_document(score: Score) -> dict[str, Any]:
         "horizon": title.horizon,
         "name": score.name,
         "rounds": score.rounds,
-        "bill": _bill(score.bill),
-        "baselines": {name: _bill(bill) for name, bill in score.baselines.items()},
+        "bill": score.bill.with_total(),
+        "baselines": {name: bill.with_total() for name, bill in score.baselines.items()},
         "line": score.line if score.rounds else None,
     }
 
@@ -37,10 +38,10 @@ def pool_document(pools: Sequence[Pool], damaged: Sequence[str]) -> dict[str, An
             "game": pool.first.game,
             "horizon": pool.first.horizon,
             "players": [
-                {"name": entry.name, "rounds": entry.rounds, "bill": _bill(entry)}
+                {"name": entry.name, "rounds": entry.rounds, "bill": entry.bill.with_total()}
                 for entry in [*pool.finished, *pool.unfinished]
             ],
-            "mean": pool.mean and _bill(Bill(*pool.mean)),
+            "mean": pool.mean and pool.mean.with_total(),
             "baseline": pool.baseline,
         }
         for pool in pools
@@ -52,17 +53,17 @@ def print_pool(pool: Pool) -> None:
     first = pool.first
     rounds = counted(first.horizon, "round")
     say(f"{first.task}, seed {first.seed}, {rounds} (game {first.game})", style="bold")
-    totals = [entry.total for entry in pool.finished]
+    totals = [entry.bill.total for entry in pool.finished]
     rows = [
-        [str(totals.index(entry.total) + 1), entry.name or "(no name)", *_cells(entry)]
+        [str(totals.index(entry.bill.total) + 1), entry.name or "(no name)", *_cells(entry.bill)]
         for entry in pool.finished
     ]
     if pool.mean:
-        rows.append(["", "class mean", *_cells(Bill(*pool.mean))])
+        rows.append(["", "class mean", *_cells(pool.mean)])
     if pool.baseline is not None:
         rows.append(["", "best baseline", "", "", "", money(pool.baseline)])
     rows += [
-        ["", f"{entry.name or '(no name)'}, stopped after {entry.rounds}", *_cells(entry)]
+        ["", f"{entry.name or '(no name)'}, stopped after {entry.rounds}", *_cells(entry.bill)]
         for entry in pool.unfinished
     ]
     headers = ["", "player", "features", "labels", "mistakes", "total"]
@@ -73,9 +74,5 @@ def print_pool(pool: Pool) -> None:
     say()
 
 
-def _bill(bill: Bill | Entry) -> dict[str, float]:
-    return {part: getattr(bill, part) for part in (*Bill._fields, "total")}
-
-
-def _cells(bill: Bill | Entry) -> list[str]:
-    return [money(amount) for amount in _bill(bill).values()]
+def _cells(bill: Bill) -> list[str]:
+    return [money(amount) for amount in bill.with_total().values()]
