@@ -16,6 +16,7 @@ from probing_gym.errors import InputError, switch, whole_number
 from probing_gym.game import ProbingGame, Seen
 from probing_gym.learning.additive.predictor import AdditivePredictor
 from probing_gym.learning.predictor import rows_by_mask
+from probing_gym.play.asking import in_range
 from probing_gym.play.match import Match
 from probing_gym.play.rules import limit_rules, mistake_rule
 from probing_gym.tasks.sources import Block
@@ -93,11 +94,7 @@ class Diagnosis(Rules):
         game = self.game
         if game.classes:
             return whole_number(f"The {self.words.prediction}", sent, high=len(game.classes) - 1)
-        low, high = game.label_range
-        slack = 1e-5 * max(abs(low), abs(high))  # The page shows the two ends rounded.
-        if not (isinstance(sent, int | float) and low - slack <= sent <= high + slack):
-            raise InputError(f"Type a number from {quantity(low, 6)} to {quantity(high, 6)}.")
-        return min(max(float(sent), low), high)
+        return in_range(sent, game.label_range)
 
     def case(self, seen: Seen) -> Document:
         game, features = self.game, self.game.features

@@ -13,10 +13,12 @@ from rich.text import Text
 
 from probing_gym.envs.rendering.words import shorten
 from probing_gym.errors import InputError, unknown
-from probing_gym.text import printable
+from probing_gym.text import printable, quantity
 
 WIDTH = 79
 LONGEST_CELL = 32
+MOST_REPEATED = 20
+"""A longer list of features or actions is shown once, and then on request."""
 
 Answer = TypeVar("Answer")
 
@@ -137,6 +139,15 @@ def read_number(typed: str) -> float:
     if not math.isfinite(value):
         raise InputError(f"{shorten(typed, 40)!r} is not a number. Type one such as 0.25 or 1200.")
     return value
+
+
+def in_range(typed: object, label_range: tuple[float, float]) -> float:
+    """A number that a player gave, if it lies in the range, whose ends were shown rounded."""
+    low, high = label_range
+    slack = 1e-5 * max(abs(low), abs(high))
+    if not (isinstance(typed, int | float) and low - slack <= typed <= high + slack):
+        raise InputError(f"Type a number from {quantity(low, 6)} to {quantity(high, 6)}.")
+    return min(max(float(typed), low), high)
 
 
 def read_yes(typed: str) -> bool:

@@ -9,13 +9,20 @@ from probing_gym.arrays import Array, Mask
 from probing_gym.envs.rendering.words import label_text, price_text, shorten
 from probing_gym.errors import InputError
 from probing_gym.game import ProbingGame
-from probing_gym.play.asking import Menu, ask, read_number, read_yes, say, say_paragraph, say_table
+from probing_gym.play.asking import (
+    MOST_REPEATED,
+    Menu,
+    ask,
+    in_range,
+    read_number,
+    read_yes,
+    say,
+    say_paragraph,
+    say_table,
+)
 from probing_gym.play.rules import limit_rules, probing_rules
 from probing_gym.play.wording import Vocabulary
 from probing_gym.text import money, number, quantity
-
-MOST_REPEATED = 20
-"""A longer price list is shown once, and then on request."""
 
 
 class ProbingDialogue:
@@ -113,11 +120,7 @@ class ProbingDialogue:
     def _read_prediction(self, typed: str) -> float:
         if self.game.classes:
             return self._classes.one(typed)
-        value, (low, high) = read_number(typed), self.game.label_range
-        slack = 1e-5 * max(abs(low), abs(high))  # The prompt rounds the two ends.
-        if not low - slack <= value <= high + slack:
-            raise InputError(f"Type a number from {self._choices()}.")
-        return min(max(value, low), high)
+        return in_range(read_number(typed), self.game.label_range)
 
     def _linear_round(self) -> None:
         game, wanted = self.game, self._ask_purchase()

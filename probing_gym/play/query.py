@@ -8,13 +8,10 @@ import numpy as np
 from probing_gym.envs.rendering.words import shorten
 from probing_gym.errors import InputError
 from probing_gym.game import MonitoringGame, QueryGame
-from probing_gym.play.asking import Menu, ask, say, say_paragraph, say_table
+from probing_gym.play.asking import MOST_REPEATED, Menu, ask, say, say_paragraph, say_table
 from probing_gym.play.rules import query_rules
 from probing_gym.play.wording import Vocabulary
 from probing_gym.text import number
-
-MOST_REPEATED = 20
-"""A longer list of actions is shown once, and then on request."""
 
 
 class QueryDialogue:
