@@ -10,7 +10,7 @@ from probing_gym.bench.plan import DEFAULT_SEEDS
 from probing_gym.bench.ranking import Leaderboard
 from probing_gym.bench.rows import run_rows
 from probing_gym.bench.suites import FULL, FULL_VERSION
-from probing_gym.reports.leaderboard import leaderboard_page
+from probing_gym.reports.leaderboard import leaderboard_page, seed_flags
 from probing_gym.reports.results import made_with, method
 from probing_gym.reports.sections import for_print, sections
 from probing_gym.reports.text_table import PACKAGES, markdown_text
@@ -69,9 +69,7 @@ def _opening(boards: Sequence[Leaderboard]) -> list[str]:
     played = sorted((board.setting.suite, board.setting.name) for board in boards)
     if played != sorted((FULL_VERSION, scenario.name) for scenario in FULL):
         return ["# Benchmark results"]
-    seeds = max(len(standing.result.runs) for board in boards for standing in board.standings)
-    flags = f" --seeds {seeds}" * (seeds != DEFAULT_SEEDS)
-    flags += f" --seed {boards[0].setting.seed}" * (boards[0].setting.seed != 0)
+    flags = seed_flags(boards, DEFAULT_SEEDS)
     return [
         "# Leaderboard",
         f"The results of the suite `{FULL_VERSION}`. To make this page, run "

@@ -56,6 +56,13 @@ def leaderboard_page(boards: Sequence[Leaderboard]) -> str:
     return "\n\n".join(blocks) + "\n"
 
 
+def seed_flags(boards: Sequence[Leaderboard], usual_seeds: int | None) -> str:
+    """The flags with which `bench` plays these boards' runs, where they are not the defaults."""
+    seeds = max(len(standing.result.runs) for board in boards for standing in board.standings)
+    seed = boards[0].setting.seed
+    return f" --seeds {seeds}" * (seeds != usual_seeds) + f" --seed {seed}" * (seed != 0)
+
+
 def _under(tables: Iterable[TextTable]) -> list[str]:
     return [table.markdown(level=3) for table in tables]
 
@@ -72,9 +79,7 @@ def _missing(boards: Sequence[Leaderboard]) -> list[str]:
 
 
 def _commands(boards: Sequence[Leaderboard]) -> str:
-    seeds = max(len(standing.result.runs) for board in boards for standing in board.standings)
-    flags = f" --seeds {seeds}" * (seeds != FULL_V2[0].seeds)
-    flags += f" --seed {boards[0].setting.seed}" * (boards[0].setting.seed != 0)
+    flags = seed_flags(boards, FULL_V2[0].seeds)
     return (
         f"Run `probing-gym bench --suite {V2}{flags} --out results/v2`, and then "
         "`probing-gym report results/v2 --format markdown --output docs/leaderboard.md`. "

@@ -20,6 +20,7 @@ from probing_gym.bench.overall import (
 )
 from probing_gym.bench.ranking import Leaderboard, dearer
 from probing_gym.bench.statistics import Interval
+from probing_gym.reports.result_tables import best_first
 from probing_gym.reports.text_table import Note, TextTable
 from probing_gym.text import counted
 
@@ -87,10 +88,7 @@ def score_tables(overall: Overall) -> list[TextTable]:
     for part, places in enumerate(np.array_split(range(len(overall.boards)), count), start=1):
         boards = [overall.boards[index] for index in places]
         headers = ["agent", *(board.title for board in boards)]
-        totals: dict[str, float] = defaultdict(float)
-        for result in (standing.result for board in boards for standing in board.standings):
-            totals[result.agent] += result.score if result.score > 0 else 0
-        shown = sorted(totals, key=totals.__getitem__, reverse=True)
+        shown = best_first(boards)
         if count == 1:
             shown = list(dict.fromkeys([*overall.scores, *shown]))
         rows = [[agent, *(_cell(board, agent) for board in boards)] for agent in shown]

@@ -89,15 +89,20 @@ def scorecards(boards: Sequence[Leaderboard]) -> list[TextTable]:
         if len(fair) < 2 and not any(board.setting.suite for board in fair):
             continue
         cells = [{s.result.agent: _score(s) for s in board.standings} for board in fair]
-        totals: dict[str, float] = defaultdict(float)
-        for result in (standing.result for board in fair for standing in board.standings):
-            totals[result.agent] += result.score if result.score > 0 else 0
-        agents = sorted(totals, key=totals.__getitem__, reverse=True)
+        agents = best_first(fair)
         rows = [[agent, *(column.get(agent, "") for column in cells)] for agent in agents]
         headers = ["agent", *(board.title for board in fair)]
         title = f"Scorecard: {track} track"
         tables.append(TextTable(headers, rows, range(1, len(headers)), title, SCALE))
     return tables
+
+
+def best_first(boards: Sequence[Leaderboard]) -> list[str]:
+    """The agents of these boards, by the sum of their scores that are above 0."""
+    totals: dict[str, float] = defaultdict(float)
+    for result in (standing.result for board in boards for standing in board.standings):
+        totals[result.agent] += result.score if result.score > 0 else 0
+    return sorted(totals, key=totals.__getitem__, reverse=True)
 
 
 def sweep_table(sweep: OptionSweep) -> TextTable:
