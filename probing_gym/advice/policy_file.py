@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from probing_gym.advice.candidates import Candidate
+from probing_gym.advice.candidates import Candidate, play
 from probing_gym.advice.case import Procedure, Stakes
 from probing_gym.advice.plan import PlannedOrder, plan_game
 from probing_gym.advice.reading import Test
@@ -123,7 +123,11 @@ def _policy(content: Data, kind: type[Kind]) -> Kind:
         candidate = reader.step(content["root"])
     estimate = content["cost_per_case"]
     numbers([estimate["mean"], estimate["low"] or 0, estimate["high"] or 0], 3)
-    return kind(tests, prices, stakes, candidate, estimate)
+    policy = kind(tests, prices, stakes, candidate, estimate)
+    extremes = np.array([test.seen or (0, len(test.categories) - 1) for test in tests], float).T
+    with np.errstate(all="ignore"):
+        check(np.isfinite(play(candidate, extremes, policy._context).estimates).all())
+    return policy
 
 
 def _test(data: Data) -> Test:

@@ -179,7 +179,8 @@ def fill_frame(policy: Procedure, frame: Any, unavailable: Sequence[str], substi
     policy._check_substitute(substitute)
     answers = []
     if len(frame):
-        answers = fill_sheet(policy, frame, Reading(), unavailable, substitute).answers
+        known = _known_columns(policy, frame)
+        answers = fill_sheet(policy, known, Reading(), unavailable, substitute).answers
     added = _added_names([name for name in frame.columns if isinstance(name, str)])
     filled = frame.loc[:, [name not in added for name in frame.columns]].copy()
     for heading, name in zip(added, ADDED, strict=True):
@@ -189,6 +190,25 @@ def fill_frame(policy: Procedure, frame: Any, unavailable: Sequence[str], substi
         else:
             filled[heading] = np.array([_shown(policy, name, value) for value in values], object)
     return filled
+
+
+def _known_columns(policy: Procedure, frame: Any) -> Any:
+    """The frame's columns and index levels that the policy knows. The rest may hold anything."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    whole = frame.reset_index(levels).reset_index(drop=True)
+    names = [cells.text(cells.to_cell(name)) or str(i) for i, name in enumerate(whole.columns)]
+    keys = set(map(cells.name_key, policy._names))
+    known = whole.set_axis(names, axis=1).loc[:, [cells.name_key(name) in keys for name in names]]
+    if known.columns.has_duplicates:
+        twice = known.columns[known.columns.duplicated()][0]
+        raise InputError(f"The data frame has several columns named {twice!r}. Keep one.")
+    if known.shape[1]:
+        return known
+    if needed := [*policy.context, *policy.tests]:
+        raise InputError(
+            f"The data frame has none of the policy's columns, such as {needed[0]!r}. Rename them."
+        )
+    return known.assign(row=range(len(known)))
 
 
 def _rows(filled: Filled) -> list[list[Cell]]:

@@ -83,6 +83,11 @@ class Node:
         for step, rows, option in self._reached(findings, np.arange(len(tests))):
             tests[np.ix_(rows, sorted(step.tests | option.added))] = True
             substitutes[np.ix_(rows, sorted(option.added))] = True
+            for above in self.walk() if findings.substitute else ():
+                if above.rule and above.otherwise is step:  # Its own tests are substitutes too.
+                    own = step.tests.difference(*(b.tests_in_use for b in above.branches))
+                    unread = rows[findings.passed[rows, above.rule.test]]
+                    substitutes[np.ix_(unread, sorted(own))] = True
         return Order(tests & ~findings.asked, substitutes & ~findings.asked)
 
     def estimate(self, findings: Findings) -> Floats:

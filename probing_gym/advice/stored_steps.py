@@ -14,7 +14,7 @@ from probing_gym.tasks.features import Subset
 
 Data = dict[str, Any]
 DAMAGE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
-MOST_LEVELS = 20
+MOST_LEVELS, MOST_FACTORS = 20, 10
 
 # The file's keys, in the order of the fields that they fill.
 BASIS_KEYS = ("feature", "table", "knots", "blank")
@@ -96,7 +96,7 @@ class StepReader:
     def _model(self, data: Data) -> AdditiveModel:
         bases, outputs = self._bases, self._classes or 1
         terms = [tuple(bases[place(index, len(bases))] for index in term) for term in data["terms"]]
-        check(all(terms))
+        check(all(0 < len(term) <= MOST_FACTORS for term in terms))
         width = sum(math.prod(basis.table.shape[1] for basis in term) for term in terms)
         shapes = (width,), (width, width), (width, outputs), (outputs,), (outputs,)
         parts = [numbers(data[key], *shape) for key, shape in zip(MODEL_KEYS, shapes, strict=True)]

@@ -58,7 +58,7 @@ class Replacer:
             kept = held = tests - missing
             for _ in tests & missing:
                 held = self._with_one_more(held, missing, rows)
-            model = None if held == kept else self.selection.predictor.model(held)
+            model = None if held == kept else self.selection.model(held)
             yield Substitution(missing, held - kept, model)
             for test in [*sorted(held - kept), *sorted(kept - certain)]:
                 if (larger := missing | {test}) not in met and len(met) < self.shortages:
