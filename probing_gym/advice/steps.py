@@ -144,10 +144,9 @@ class Node:
         options = self.substitutions or ()
         paid = {test for option in options for test in option.added & told}
         fitting = (o for o in options if o.missing <= lacking and paid <= o.added)
-        # Once a substitute proves unavailable too, it is just not bought.
         return max(
             fitting,
-            key=lambda option: (option.added.isdisjoint(lacking), len(option.missing)),
+            key=lambda o: (o.added.isdisjoint(lacking), len(o.missing), len(o.added)),
             default=NO_SUBSTITUTION,
         )
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from probing_gym.advice.advise import describe_features
+from probing_gym.advice.advice import describe_features
 from probing_gym.advice.policy import Policy, Stakes
 from probing_gym.advice.problem import Problem
 from probing_gym.tables.options import Reading

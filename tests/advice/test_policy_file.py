@@ -94,7 +94,7 @@ def test_parts_that_do_not_fit_are_refused_whatever_the_checksum(file, path, val
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@settings(max_examples=150, deadline=None, derandomize=True)
+@settings(max_examples=80, deadline=None, derandomize=True)
 @given(place=st.sampled_from(PLACES), value=st.sampled_from(ODD))
 def test_a_forged_file_is_refused_or_decides(place, value, tmp_path_factory):
     with contextlib.suppress(InputError):

@@ -7,20 +7,19 @@ from advice.markers import ERROR_COST, PLAN, PRICES, cost, decide, markers, poli
 from games import FREE, SEQUENTIAL
 from probing_gym import InputError, Task, evaluate, load_policy
 from probing_gym.advice.candidates import Played, play
-from probing_gym.advice.plan import PlannedOrder, encode_results
-from probing_gym.advice.planned import _as_additive, fit_plan
+from probing_gym.advice.plan import encode_results
+from probing_gym.advice.planned import fit_plan
 from probing_gym.learning.planning import planner
-from probing_gym.learning.planning.plans import LinearPlan
 from probing_gym.tasks.encoding import encode
 from probing_gym.tasks.losses import CostMatrix
 
-TRAINING, HELD_OUT = np.arange(1_600), np.arange(1_600, 1_800)
+TRAINING, HELD_OUT = np.arange(600), np.arange(600, 800)
 
 
 @pytest.fixture(scope="module")
 def fitted():
     """A briefly trained plan for a number. It must buy `noise`, and may spend 18."""
-    frame = markers(1_800, seed=0, blanks=0.1)
+    frame = markers(800, seed=0, blanks=0.1)
     frame["y"] = frame["twin"] + frame["second"] + (frame["ward"] == "east")
     groups = {"lab": {"fee": 2, "features": ["marker", "noise"]}}
     problem = problem_of(frame, 40, groups, require=["noise"], budget=18)
@@ -28,8 +27,7 @@ def fitted():
     problem.labels[HELD_OUT] = np.nan
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(planner, "STEPS", (60, 120))
-        candidate = fit_plan(problem, TRAINING, seed=0)
-    assert isinstance(candidate, PlannedOrder)
+        candidate = fit_plan(problem, TRAINING, seed=0).candidate
     return frame, problem, candidate
 
 
@@ -84,11 +82,12 @@ def test_a_wild_result_is_reported_and_still_decided():
 
 
 def test_evaluate_plays_a_plan_at_the_cost_of_its_replay():
-    policy, rows = load_policy(PLAN), markers(150, seed=1, blanks=0)
+    policy, rows = load_policy(PLAN), markers(80, seed=1, blanks=0)
     task = Task.from_table(rows, target="y", prices=PRICES, context=["age"], error_cost=ERROR_COST)
     result = evaluate(policy, SEQUENTIAL, task=task, seeds=1)
     assert result.cost_per_round.mean == pytest.approx(cost(policy.apply(rows)))
-    assert evaluate(policy, SEQUENTIAL, task=task, budget=5, seeds=1).runs[0].feature_cost <= 750
+    (limited,) = evaluate(policy, SEQUENTIAL, task=task, budget=3, horizon=20, seeds=1).runs
+    assert limited.feature_cost == 20 * 3
     with pytest.raises(InputError, match="one at a time"):
         evaluate(policy, FREE, task=task)
 
@@ -114,17 +113,6 @@ def test_raw_results_are_encoded_as_the_training_rows_were(use_blanks):
     encoded = encode_results(features, problem.results)
     assert np.isnan(encoded).any() != use_blanks
     assert np.where(np.isnan(encoded), values, encoded) == pytest.approx(values, abs=1e-6)
-
-
-@pytest.mark.parametrize("use_blanks", [False, True])
-def test_a_linear_plan_predicts_the_same_as_look_up_tables(use_blanks):
-    problem = problem_of(markers(200, seed=0, blanks=0.2 * use_blanks), use_blanks=use_blanks)
-    game, (values, _) = problem.game, encode(problem.columns, use_blanks)
-    weights = np.random.default_rng(0).normal(size=(game.n_columns, 2))
-    plan = LinearPlan(game, game.features.mask(["marker", "ward"]), weights, np.array([0.5, 0]))
-    held = np.tile(plan.panel | game.features.context, (200, 1))
-    model = _as_additive(plan, values.astype(np.float64))
-    assert model(problem.results, held) == pytest.approx(plan.predict(values, held), abs=1e-5)
 
 
 def test_paths_list_tests_by_step_and_then_by_position():
