@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     )
     from probing_gym.learning.fitted_class import fitted_class
     from probing_gym.learning.predictor import Predictor
+    from probing_gym.reports.advice_report import AdviceReport, advise
     from probing_gym.scoring import Ledger
     from probing_gym.tasks.monitoring import MonitoringTask
     from probing_gym.tasks.task import QueryTask, Task
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 __all__ = [
+    "AdviceReport",
     "Agent",
     "Feedback",
     "Game",
@@ -56,6 +58,7 @@ __all__ = [
     "SignalFeedback",
     "Task",
     "Training",
+    "advise",
     "curve",
     "evaluate",
     "fitted_class",
@@ -73,6 +76,7 @@ _HOMES = {
     "game.monitoring": ["MonitoringGame", "SignalFeedback"],
     "learning.fitted_class": ["fitted_class"],
     "learning.predictor": ["Predictor"],
+    "reports.advice_report": ["AdviceReport", "advise"],
     "scoring": ["Ledger"],
     "tasks.monitoring": ["MonitoringTask"],
     "tasks.task": ["QueryTask", "Task"],

@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 import unicodedata
+from collections.abc import Sequence
 
 EPOCH = dt.datetime(1970, 1, 1)
 """A date is kept as a number of days since this."""
@@ -53,9 +54,21 @@ def money(value: float, currency: str = "") -> str:
     size = round(abs(value), 12)  # What a sum's rounding leaves over is no amount.
     in_cents = size >= 1 or math.isclose(size, round(size, 2), rel_tol=1e-6)
     digits = f"{size:,.2f}" if in_cents and math.isfinite(size) else number(size)
-    return f"{'-' * (value < 0 < size)}{currency}{' ' * currency[-1:].isalpha()}{digits}"
+    sign = "-" if value < 0 < size else ""
+    return f"{sign}{currency}{' ' * currency[-1:].isalpha()}{digits}"
 
 
 def counted(count: int, noun: str) -> str:
     """Such as "1 row", or "1,200 rows"."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def together(names: Sequence[str], word: str = "and") -> str:
+    """Such as "a, b and c"."""
+    return f" {word} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def some_of(names: Sequence[str], most: int, word: str = "and") -> str:
+    """The same for about `most` of the names, such as "a, b and 7 more"."""
+    cut = [*names[:most], f"{len(names) - most:,} more"]
+    return together(names if len(names) <= most + 1 else cut, word)

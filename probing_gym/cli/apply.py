@@ -13,11 +13,10 @@ from probing_gym.cli.common import json_option, print_json, seed_option
 from probing_gym.cli.table_options import FILE_FLAGS, FLAGS, table_flags
 from probing_gym.errors import InputError
 from probing_gym.files import check_output, write_whole
-from probing_gym.reports.advice_words import together
 from probing_gym.reports.terminal import say
 from probing_gym.tables import cells
 from probing_gym.tables.options import Reading
-from probing_gym.text import counted, money, printable
+from probing_gym.text import counted, money, printable, together
 
 VERSION = 1
 

@@ -1,8 +1,7 @@
-"""Advice as one JSON document, from which the terminal's text and the page are both made."""
+"""Advice as one JSON document, from which the text, the page and the notebook's view are made."""
 
-import math
+from collections import Counter
 from dataclasses import asdict
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,88 +10,162 @@ from probing_gym import __version__
 from probing_gym.advice.advise import Advice
 from probing_gym.advice.outcome import Outcome
 from probing_gym.advice.policy_file import costs_of_mistakes
-from probing_gym.advice.problem import Problem
-from probing_gym.advice.steps import Node, play
-from probing_gym.arrays import Floats
-from probing_gym.tables import cells
+from probing_gym.files import json_data
+from probing_gym.reports.rules.lines import RuleWriter
 from probing_gym.tables.checks import check_table
-from probing_gym.tables.columns import type_of
 from probing_gym.tasks.features import Subset
-from probing_gym.text import show_date
 
 VERSION = 1
+PATHS = 8
 Document = dict[str, Any]
 
 
-def advice_document(advice: Advice, saved: str | None = None) -> Document:
-    problem, outcomes, kind = advice.problem, advice.outcomes, advice.kind
-    table, game, panel = problem.table, problem.game, outcomes["panel"]
+def advice_document(advice: Advice) -> Document:
+    """The figures at the top level are the panel's, but for `recall` and `too_thin`."""
+    problem, outcomes = advice.problem, advice.outcomes
+    table, game, panel, saved = (
+        problem.table,
+        problem.game,
+        outcomes["panel"],
+        outcomes[advice.kind],
+    )
     once = len(advice.held_out) == 1
 
-    def rival(name: str, tests: Subset) -> Document:
-        saving = asdict(panel.saving_over(outcomes[name]))
-        return {"price": problem.price(tests), **_outcome(outcomes[name]), "saving": saving}
+    def fixed(tests: Subset, outcome: Outcome) -> Document:
+        return {"buy": problem.names(tests), "price": problem.price(tests), **_outcome(outcome)}
 
-    return {
-        "version": VERSION,
-        "probing_gym": __version__,
-        "seed": advice.seed,
-        "file": table.source,
-        "rows": len(table.lines),
-        "target": game.target,
-        "kind": "classification" if game.classes else "regression",
-        "classes": game.classes,
-        "loss": None if game.classes else game.loss.name,
-        "error_cost": costs_of_mistakes(game.loss, game.error_cost),
-        "budget": None if problem.budget == math.inf else problem.budget,
-        "currency": game.currency,
-        "context": problem.names(problem.context),
-        "buy": problem.names(advice.buy),
-        "skip": problem.names(problem.for_sale - advice.buy),
-        "price": problem.price(advice.buy),
-        **_outcome(panel),
-        "buy_all": rival("all", problem.for_sale),
-        "buy_nothing": rival("nothing", frozenset()),
-        "tests": [_test(advice, test) for test in sorted(problem.for_sale)],
-        "groups": [
-            {
-                "name": group.name,
-                "fee": group.fee,
-                "tests": problem.names(problem.for_sale.intersection(group.features)),
-                "buy": not advice.buy.isdisjoint(group.features),
-                "flip_price": advice.flip_prices[group],
-            }
-            for group in game.features.groups
-            if group in advice.flip_prices
-        ],
-        "frontier": [
-            {"buy": problem.names(tests), "price": problem.price(tests), **_outcome(outcome)}
-            for tests, outcome in advice.frontier
-        ],
-        "sequential": {
-            "saves_more": advice.tree_saves,
-            **_outcome(outcomes["tree"]),
-            "saving": asdict(outcomes["tree"].saving_over(panel)),
-            "tree": _tree(problem, advice.tree, frozenset(), problem.results),
-        },
-        "policy": {"kind": kind, "cost_per_case": asdict(outcomes[kind].cost), "file": saved},
-        "held_out": {
-            "splits": len(advice.held_out),
-            "rows": len(panel.spent),
-            "lines": table.lines[advice.held_out[0]].tolist() if once else None,
-        },
-        "left_out": [{"name": name, "reason": why} for name, why in table.left_out.items()],
-        "warnings": [asdict(finding) for finding in check_table(table, advice.seed)],
-        "notes": [*table.notes, *advice.notes],
-    }
+    def rival(name: str, tests: Subset, better: Outcome = panel) -> Document:
+        return fixed(tests, outcomes[name]) | {"saving": better.saving_over(outcomes[name])}
+
+    def rule(kind: str) -> Document:
+        root = advice.tree if kind == "tree" else advice.panel
+        written = RuleWriter(problem, root, advice.deciding[kind])
+        return {"tree": written.steps, "sums": written.sums, "exact": written.exact}
+
+    document: Document = json_data(
+        {
+            "version": VERSION,
+            "probing_gym": __version__,
+            "seed": advice.seed,
+            "file": table.source,
+            "rows": len(table.lines),
+            "target": game.target,
+            "unit": problem.target.unit,
+            "kind": "classification" if game.classes else "regression",
+            "classes": game.classes,
+            "loss": None if game.classes else game.loss.name,
+            "error_cost": costs_of_mistakes(game.loss, game.error_cost),
+            "budget": problem.budget,
+            "currency": game.currency,
+            "context": problem.names(problem.context),
+            "required": problem.names(problem.required),
+            "min_recall": {game.classes[c]: share for c, share in problem.floors.shares.items()},
+            "policy": _policy(advice),
+            "recall": {name: r and r.mean for name, r in _by_class(advice, saved).items()},
+            "too_thin": saved.too_thin,
+            **fixed(advice.buy, panel),
+            "skip": problem.names(problem.for_sale - advice.buy),
+            "rule": rule("panel"),
+            "buy_all": rival("all", problem.for_sale),
+            "buy_nothing": rival("nothing", problem.required),
+            "current": None
+            if problem.current is None
+            else rival("current", problem.current, saved),
+            "tests": [_test(advice, test) for test in sorted(problem.for_sale)],
+            "groups": _groups(advice),
+            "error_cost_ranges": _ranges(advice),
+            "frontier": [fixed(tests, outcome) for tests, outcome in advice.frontier],
+            "sequential": {
+                "saves_more": advice.tree_saves,
+                **_outcome(outcomes["tree"]),
+                "saving": outcomes["tree"].saving_over(panel),
+                **rule("tree"),
+            },
+            "readable": advice.readable,
+            "planner": _planner(advice) if "planner" in outcomes else None,
+            "planner_note": advice.planner_note or None,
+            "held_out": {
+                "splits": len(advice.held_out),
+                "rows": len(panel.spent),
+                "lines": table.lines[advice.held_out[0]] if once else None,
+            },
+            "left_out": [{"name": name, "reason": why} for name, why in table.left_out.items()],
+            "warnings": [asdict(finding) for finding in check_table(table, advice.seed)],
+            "notes": [*table.notes, *advice.notes],
+        }
+    )
+    return document
 
 
 def _outcome(outcome: Outcome) -> Document:
     return {
-        "cost_per_case": asdict(outcome.cost),
-        "spent_per_case": float(outcome.spent.mean()),
-        "mistakes_per_case": asdict(outcome.cost_of_mistakes),
-        "error": asdict(outcome.error),
+        "cost_per_case": outcome.cost,
+        "spent_per_case": outcome.spent.mean(),
+        "mistakes_per_case": outcome.cost_of_mistakes,
+        "error": outcome.error,
+    }
+
+
+def _by_class(advice: Advice, outcome: Outcome) -> Document:
+    classes = advice.problem.game.classes
+    return dict(zip(classes, outcome.recall, strict=True)) if classes else {}
+
+
+def _policy(advice: Advice) -> Document:
+    """The policy that would be saved. Every figure here is its own."""
+    problem, outcome = advice.problem, advice.outcomes[advice.kind]
+    rivals = [name for name in ("current", "all", "nothing") if name in advice.outcomes]
+    decided = advice.decisions(advice.kind)
+    classes = [
+        {
+            "name": name,
+            "cases": outcome.confusion[label].sum(),
+            "missed": outcome.confusion[label].sum() - outcome.confusion[label, label],
+            "false_alarms": outcome.confusion[:, label].sum() - outcome.confusion[label, label],
+            "recall": recall,
+            "never_found": bool(recall) and not (recall.mean and label in decided),
+        }
+        for label, (name, recall) in enumerate(_by_class(advice, outcome).items())
+    ]
+    return {
+        "kind": advice.kind,
+        "file": None,
+        **_outcome(outcome),
+        "orders": _orders(advice, advice.kind),
+        "savings": {name: outcome.saving_over(advice.outcomes[name]) for name in rivals},
+        "classes": classes,
+        "floor_warnings": problem.floors.notes(outcome.decisions, outcome.labels, outcome.cases),
+    }
+
+
+def _orders(advice: Advice, kind: str) -> dict[str, float]:
+    """The share of cases for which each test is bought, commonest first."""
+    shares, names = advice.played(kind).bought.mean(axis=0), advice.problem.game.feature_names
+    tests = sorted(advice.problem.for_sale, key=lambda test: (-shares[test], test))
+    return {names[test]: shares[test] for test in tests if shares[test]}
+
+
+def _planner(advice: Advice) -> Document:
+    game, outcome = advice.problem.game, advice.outcomes["planner"]
+    paths, decisions = advice.played("planner").paths(), advice.decisions("planner")
+    saving = outcome.saving_over(advice.outcomes[advice.readable])
+
+    def entry(path: tuple[int, ...], count: int) -> Document:
+        made = Counter(decisions[np.array([each == path for each in paths])].tolist())
+        return {
+            "tests": [game.feature_names[test] for test in path],
+            "share": count / len(paths),
+            "spent": game.features.bill(path),
+            "decisions": {
+                game.classes[c]: n / count for c, n in made.most_common() if game.classes
+            },
+        }
+
+    return {
+        **_outcome(outcome),
+        "saving": saving,
+        "orders": _orders(advice, "planner"),
+        "paths": [entry(path, count) for path, count in Counter(paths).most_common(PATHS)],
     }
 
 
@@ -103,58 +176,42 @@ def _test(advice: Advice, test: int) -> Document:
         "buy": test in advice.buy,
         "price": features[test].price,
         "group": next((group.name for group in features.groups if test in group.features), None),
-        "flip_price": advice.flip_prices[test],
+        "flip_price": advice.flip_prices.get(test),
         "bought_in_splits": sum(test in tests for tests in advice.chosen),
     }
 
 
-def _tree(problem: Problem, step: Node, above: Subset, values: Floats) -> Document:
-    """A step in words, with what the past cases in `values`, which reach it, would do there."""
-    held = np.zeros(values.shape, dtype=bool)
-    held[:, sorted(step.tests | problem.context)] = True
-    entry = {"order": problem.names(step.tests - above), "share": len(values) / len(problem.labels)}
-    if step.rule is None:
-        decisions = np.unique(play(step, values, problem.game)[1])
-        classes = problem.game.classes
-        return entry | {
-            "always": classes[decisions[0]] if classes and len(decisions) == 1 else None
-        }
-    arrivals = dict(step.route(values, held))
-    following = list(zip(_conditions(problem, step), step.branches, strict=True))
-    if step.otherwise in arrivals and step.rule.test is not None:
-        following.append((f"{problem.columns[step.rule.test].name} has no result", step.otherwise))
-    branches = [
-        {"if": words, **_tree(problem, branch, step.tests, values[arrivals.get(branch, slice(0))])}
-        for words, branch in following
-    ]
-    return entry | {"branches": branches}
-
-
-def _conditions(problem: Problem, step: Node) -> list[str]:
-    assert step.rule is not None
-    rule, classes = step.rule, problem.game.classes
-    if rule.test is None:
-        subject = "the chance of the likeliest class"
-        if len(classes) == 2:
-            subject = f"the chance of {classes[1]!r}"
-        cuts = [f"{cut:.0%}" for cut in rule.cuts]
-    else:
-        column = problem.columns[rule.test]
-        subject = column.name
-        if column.categories:
-            routed = list(zip(column.categories, rule.routes, strict=True))
-            sides = [
-                [name for name, side in routed if side == n] for n in range(len(step.branches))
-            ]
-            return [f"{subject} is {_any_of(names)}" for names in sides]
-        show = show_date if type_of(column) == "date" else cells.text
-        cuts = [f"{show(cut)} {column.unit}".strip() for cut in rule.cuts]
-    between = [f"above {low} and at most {high}" for low, high in pairwise(cuts)]
+def _groups(advice: Advice) -> list[Document]:
+    problem = advice.problem
     return [
-        f"{subject} is {span}" for span in (f"at most {cuts[0]}", *between, f"above {cuts[-1]}")
+        {
+            "name": group.name,
+            "fee": group.fee,
+            "tests": problem.names(tests),
+            "buy": not advice.buy.isdisjoint(tests),
+            "flip_price": advice.flip_prices.get(group),
+        }
+        for group in problem.game.features.groups
+        if (tests := problem.for_sale.intersection(group.features))
     ]
 
 
-def _any_of(names: list[str]) -> str:
-    shown = names if len(names) <= 8 else [*names[:7], f"one of {len(names) - 7} more"]
-    return " or ".join(shown)
+def _ranges(advice: Advice) -> list[Document]:
+    """The best panel at each cost of missing one class, or of every mistake."""
+    problem = advice.problem
+    return [
+        {
+            "class": None if ladder.truth is None else problem.game.classes[ladder.truth],
+            "error_cost": ladder.cost,
+            "ranges": [
+                {
+                    "from": rung.start,
+                    "to": rung.end,
+                    "buy": problem.names(rung.tests),
+                    "price": problem.price(rung.tests),
+                }
+                for rung in ladder.rungs
+            ],
+        }
+        for ladder in advice.ladders
+    ]

@@ -1,4 +1,4 @@
-"""Advice as a picture of the frontier, and as a page."""
+"""Advice as a picture of the frontier, as a page, and as a part of a notebook."""
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -8,11 +8,10 @@ from probing_gym.reports.advice import Document
 from probing_gym.reports.advice_words import Words
 from probing_gym.reports.figures import COLOURS, label, new_figure
 from probing_gym.reports.html import render_page
-from probing_gym.reports.inspection import left_out_words
 
 
 def frontier_figure(document: Document) -> Figure:
-    """Held-out error against spending, with each point's 95% interval."""
+    """Error on unseen rows against spending, with each point's 95% interval."""
     words = Words(document)
     figure, axes = new_figure(7.0, 4.6)
     # Where mistakes differ in cost, a good policy may make more of them.
@@ -26,15 +25,26 @@ def frontier_figure(document: Document) -> Figure:
         )
         spent, alone = [point[spending] for point in points], len(style) == 1
         axes.vlines(spent, low, high, color=colour, linewidth=1.2, alpha=0.5)
-        size = {"*": 17, "D": 8, "s": 8}.get(style, 5)
+        size = {"*": 17, "o-": 5}.get(style, 8)
         axes.plot(spent, mean, style, color=colour, label=name, markersize=size, zorder=3 + alone)
 
-    draw(document["frontier"], "price", "Best tests for the money", "o-", COLOURS[0])
+    draw(document["frontier"], "price", "The same tests for all", "o-", COLOURS[0])
     draw([document["buy_all"]], "price", "Buy everything", "s", COLOURS[9])
-    names = label(", ".join(document["buy"]) or "buy nothing", 45)
-    draw([document], "spent_per_case", f"Advised: {names}", "*", COLOURS[1])
-    if "branches" in document["sequential"]["tree"]:
-        draw([document["sequential"]], "spent_per_case", "One at a time", "D", COLOURS[2])
+    names = {"tree": "one test at a time", "planner": "the planner"}
+    advised = names.get(words.kind) or label(", ".join(document["buy"]) or "buy nothing", 45)
+    draw([document["policy"]], "spent_per_case", f"Advised: {advised}", "*", COLOURS[1])
+    if words.has_tree and words.kind != "tree":
+        draw(
+            [document["sequential"]],
+            "spent_per_case",
+            "A rule, one test at a time",
+            "D",
+            COLOURS[2],
+        )
+    if document["planner"] and words.kind != "planner":
+        draw([document["planner"]], "spent_per_case", "The planner", "^", COLOURS[3])
+    if document["current"]:
+        draw([document["current"]], "price", "Today's practice", "X", COLOURS[8])
     if document["budget"] is not None and document["budget"] < document["buy_all"]["price"]:
         axes.axvline(document["budget"], color="black", linestyle=":", label="Budget")
 
@@ -48,7 +58,7 @@ def frontier_figure(document: Document) -> Figure:
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     axes.set_xlabel(title)
     shown = f"Cost of mistakes per case{currency}" if in_money else words.error_name
-    axes.set_ylabel(f"{shown}, held out")
+    axes.set_ylabel(shown)
     axes.set_ylim(bottom=0)
     if words.is_rate and not in_money:
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{100 * value:.4g}%"))
@@ -58,11 +68,11 @@ def frontier_figure(document: Document) -> Figure:
 
 
 def advice_page(document: Document, figure: Figure) -> str:
-    return render_page(
-        "advice.html",
-        title="Which tests are worth their price?",
-        document=document,
-        words=Words(document),
-        figure=figure,
-        left_out=[left_out_words(column) for column in document["left_out"]],
-    )
+    sections, title = Words(document, full=True).sections(), "Which tests are worth their price?"
+    return render_page("advice.html", title=title, sections=sections, figure=figure)
+
+
+def advice_view(words: Words) -> str:
+    """The page's content alone."""
+    figure = frontier_figure(words.document)
+    return render_page("advice_view.html", sections=words.sections(), figure=figure)

@@ -30,18 +30,23 @@ def show(table: TextTable) -> None:
     if table.title:
         say(table.title, style="bold")
         say(table.about)
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    console().print(grid(table))
+    for note in table.notes:
+        say(str(note), style="yellow")
+
+
+def grid(table: TextTable) -> Table:
+    """A table's headers and rows, for a console to print."""
+    cells = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, header in enumerate(table.headers):
-        grid.add_column(
+        cells.add_column(
             printable(header),
             justify="right" if index in table.numeric else "left",
             overflow="fold",
         )
     for row in table.rows:
-        grid.add_row(*map(printable, row))
-    console().print(grid)
-    for note in table.notes:
-        say(str(note), style="yellow")
+        cells.add_row(*map(printable, row))
+    return cells
 
 
 def progress() -> Progress:

@@ -2,6 +2,7 @@ import copy
 import html
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -11,6 +12,7 @@ import pytest
 
 from browser import open_report  # noqa: F401
 from probing_gym.reports.advice_page import frontier_figure
+from probing_gym.reports.advice_text import advice_text
 from probing_gym.reports.advice_words import Words
 
 NAMES = ["<script>", "[red]", "$x$", "=1+1"]
@@ -62,21 +64,18 @@ def test_the_plot_shows_the_documents_frontier(ward):
     assert points[-1] == pytest.approx([77, 0.06], abs=0.03)
 
 
+def text(document, **options):
+    return advice_text(Words(document, **options))
+
+
 def test_advice_that_most_splits_reverse_is_called_close(ward):
     document = copy.deepcopy(ward[2])
-    assert not any("close call" in sentence for sentence in Words(document).summary())
+    assert "close call" not in text(document)
     document["held_out"]["splits"] = 10
     votes = {"pain": (True, 6), "swab": (True, 5), "scan": (False, 4), "shoe": (False, 9)}
     for test in document["tests"]:
         test["buy"], test["bought_in_splits"] = votes[test["name"]]
-    assert "The advice on swab and shoe is a close call" in Words(document).summary()[-1]
-
-
-def test_a_figure_that_the_advised_price_did_not_reach_is_flagged(ward):
-    document = copy.deepcopy(ward[2])
-    assert "Take care" not in " ".join(Words(document).summary())
-    document["cost_per_case"] = {"mean": 2, "low": 1, "high": 3}
-    assert "Take care" in " ".join(Words(document).summary())
+    assert re.search("The advice on swab and shoe is a close call", text(document))
 
 
 def test_a_predicted_number_is_written_in_full(run, tmp_path):
@@ -126,11 +125,17 @@ def test_earlier_results_are_replaced(cases, run, tmp_path):
         ([*FLAGS, "--loss", "absolute"], "holds classes"),
         ([*FLAGS, "--context", "y"], "Unknown context"),
         ([*FLAGS, "--split-by", "y"], "is the target"),
+        ([*FLAGS, "--min-recall", "<b>=95"], "such as 0.95 or 95%"),
+        ([*FLAGS, "--min-recall", "ill=0.9"], "Unknown class 'ill'"),
+        ([*FLAGS, "--require", "[red],=1+1", "--budget", "1"], "--budget"),
+        ([*FLAGS, "--current", "xray"], "xray"),
         ([*FLAGS, "--task", "heart"], "one table"),
     ],
 )
 def test_bad_flags_get_one_message(flags, cause, cases, run):
-    assert cause in run("advise", cases, *flags, status=2).stderr
+    said = run("advise", cases, *flags, status=2).stderr
+    assert cause in said
+    assert said.startswith("Error: ")  # No work was begun.
 
 
 def test_a_named_task_gets_its_known_answer(run):

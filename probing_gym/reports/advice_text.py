@@ -1,0 +1,63 @@
+"""Advice for the terminal, and the progress of the work that leads to it."""
+
+import io
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from probing_gym.reports.advice_words import Line, Words
+from probing_gym.reports.terminal import PIPE_WIDTH, console, grid
+from probing_gym.text import printable
+
+STYLES = {"headline": "bold", "warning": "yellow"}
+QUIET_SECONDS = 5
+
+
+def print_advice(words: Words, to: Console) -> None:
+    for place, section in enumerate(words.sections()):
+        if place:
+            to.print(f"\n{section.title}", style="bold")
+        for number, block in enumerate(section.blocks):
+            if isinstance(block, Line):
+                indent = "  " * (block.style == "step") + "    " * block.depth
+                text = indent + "Warning: " * (block.style == "warning") + printable(block.text)
+                to.print(text, style=STYLES.get(block.style), soft_wrap=True)
+            else:
+                to.line(int(number > 0))
+                to.print(grid(block))
+
+
+def advice_text(words: Words) -> str:
+    """What `print_advice` prints, without colours."""
+    file = io.StringIO()
+    plain = {"markup": False, "emoji": False, "force_jupyter": False, "force_terminal": False}
+    print_advice(words, Console(file=file, width=PIPE_WIDTH, **plain))  # type: ignore[arg-type]
+    return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
+
+
+@contextmanager
+def shown_progress() -> Iterator[Callable[[float, str], None]]:
+    """Gives a function of the share done and a few words, which shows them on standard error.
+
+    A terminal gets a bar. A log or a notebook gets a line at once, and then every few seconds.
+    """
+    if sys.stderr.isatty():
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+        options = {"console": console(stderr=True), "transient": True, "redirect_stdout": False}
+        with Progress(*columns, TimeElapsedColumn(), **options) as bars:  # type: ignore[arg-type]
+            bar = bars.add_task("Reading the table", total=1)
+            yield lambda share, words: bars.update(bar, completed=share, description=words)
+        return
+    due = 0.0
+
+    def report(share: float, words: str) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + QUIET_SECONDS
+            print(f"{share:4.0%} {words}", file=sys.stderr, flush=True)
+
+    yield report
