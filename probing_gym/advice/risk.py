@@ -15,6 +15,7 @@ from probing_gym.arrays import Array, Floats
 from probing_gym.game import ProbingGame
 from probing_gym.learning.additive.logistic import calibrate
 from probing_gym.learning.additive.predictor import AdditivePredictor
+from probing_gym.learning.additive.robust import FOR_MEDIAN, tempered
 from probing_gym.learning.predictor import decide
 from probing_gym.tasks.features import Subset
 from probing_gym.tasks.losses import CostMatrix
@@ -92,7 +93,8 @@ class Risk:
         """Each row's cost of mistakes: as best estimated, and as it happened."""
         loss, error_cost = self._game.loss, self._game.error_cost
         if not isinstance(loss, CostMatrix):
-            counted = error_cost * loss(self._scores(tests), self._predictor.evidence.targets)[0]
+            scores = self._medians(tests) if self._predictor.for_median else self._scores(tests)
+            counted = error_cost * loss(scores, self._predictor.evidence.targets)[0]
             return counted, counted
         return self._judged(decide(loss, self.chances(tests)))
 
@@ -104,8 +106,18 @@ class Risk:
         weight = self._rows / (self._rows + TRUST)
         return weight * counted + (1 - weight) * expected, counted
 
-    def _scores(self, tests: Subset) -> Floats:
+    def _medians(self, tests: Subset) -> Floats:
+        """Scores that the extremes which `tests` cannot explain do not drag about."""
+        matrix = self._predictor.matrix[self._predictor.columns(tests)]
+        targets = tempered(matrix, self._predictor.evidence.targets[0], FOR_MEDIAN)
+        centred = targets - targets.mean()
+        crosses = [self._predictor.matrix[:, fold] @ centred[fold, None] for fold in self._folds]
+        scores = self._scores(tests, sum(crosses) - np.array(crosses))
+        return np.asarray(scores + np.median(targets - scores))
+
+    def _scores(self, tests: Subset, crosses: Floats | None = None) -> Floats:
         matrix, known = self._predictor.matrix, self._predictor.columns(tests)
-        weights = np.linalg.solve(self._grams[:, known][:, :, known], self._crosses[:, known])
+        crosses = self._crosses if crosses is None else crosses
+        weights = np.linalg.solve(self._grams[:, known][:, :, known], crosses[:, known])
         folds = zip(weights, self._folds, strict=True)
         return np.hstack([fitted.T @ matrix[known, fold] for fitted, fold in folds])

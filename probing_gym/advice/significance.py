@@ -5,7 +5,8 @@ from functools import cache
 import numpy as np
 
 from probing_gym.learning.additive.predictor import AdditivePredictor
-from probing_gym.learning.additive.terms import FALSE_ALARMS
+from probing_gym.learning.additive.robust import FOR_RANKING, tempered
+from probing_gym.learning.additive.terms import FALSE_ALARMS, LeastSquares
 from probing_gym.tasks.features import Subset
 
 
@@ -20,7 +21,7 @@ class Significance:
         ridge = (1.0 if predictor.game.classes else 0.01) * np.eye(len(matrix))
         self.gram, self.cross = matrix @ matrix.T + ridge, matrix @ self.evidence.targets.T
         self.unexplained, self.p_values = cache(self._unexplained), cache(self._p_values)
-        self._telling = self._telling_alone()
+        self._telling = self._telling_alone(predictor)
         self._many_weak = False
         self._many_weak = self._dropped_tests_matter()
 
@@ -68,9 +69,17 @@ class Significance:
             tests -= {weakest}
         return tests
 
-    def _telling_alone(self) -> Subset:
+    def _telling_alone(self, predictor: AdditivePredictor) -> Subset:
         """By Benjamini and Hochberg's rule at 1%, made stricter while only a few tests pass."""
         alone = {test: self.p_values(frozenset([test]))[test] for test in self.tests}
+        if predictor.for_median:  # Extremes that only another test explains would hide the rest.
+            free = predictor.matrix[self.columns(frozenset())]
+            fit = LeastSquares(
+                self.evidence.about(tempered(free, predictor.labels, FOR_RANKING)), [free]
+            )
+            for test in self.tests:
+                own = predictor.matrix[self.columns(frozenset([test]))]
+                alone[test] = min(alone[test], fit.p_value(own, robust=False))
         ranked = sorted(alone, key=alone.__getitem__)
         passing = [
             rank

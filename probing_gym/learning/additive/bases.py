@@ -13,16 +13,16 @@ FEW_LEVELS = 8
 """A number with so few values may be a code, so its curve may bend at each of them."""
 
 
-def make_bases(feature: int, values: Floats, categories: int) -> list[Basis]:
-    """A feature's main basis, and then any curve. A constant has neither.
+def make_bases(feature: int, values: Floats, categories: int, line: Basis | None) -> list[Basis]:
+    """A feature's main basis, which for a number is its `line`, and then any curve.
 
-    Blanks that are still among the `values` become a result of their own.
+    A constant has neither. Blanks that are still among the `values` become a result of their own.
     """
     blank = np.isnan(values)
     known = values[~blank]
-    bases = []
-    if known.size and np.ptp(known) > 0:
-        bases = _contrasts(feature, known, categories) if categories else _bends(feature, known)
+    bases = [] if line is None else _bends(line, known)
+    if categories and known.size and np.ptp(known) > 0:
+        bases = _contrasts(feature, known, categories)
     if not blank.any() or blank.all():
         return bases
     nothing = Basis(feature, np.zeros((categories or 1, 0)), None if categories else np.zeros(1))
@@ -44,14 +44,9 @@ def _contrasts(feature: int, values: Floats, categories: int) -> list[Basis]:
     return [Basis(feature, table)]
 
 
-def _bends(feature: int, values: Floats) -> list[Basis]:
-    # The line goes flat far beyond the bulk of the values, so that a typo cannot dominate it.
-    low, high = np.quantile(values, [0.01, 0.99], method="nearest")
-    if low == high:
-        low, high = values.min(), values.max()
-    ends = np.array([low - (high - low) / 2, high + (high - low) / 2])
-    inside = values.clip(*ends)
-    line = Basis(feature, ((ends - inside.mean()) / inside.std())[:, None], ends)
+def _bends(line: Basis, values: Floats) -> list[Basis]:
+    assert line.knots is not None
+    feature, inside = line.feature, values.clip(*line.knots[[0, -1]])
     bends = np.unique(values)
     if len(bends) > FEW_LEVELS:
         shares = [0.25, 0.5, 0.75] if len(values) < 1_000 else [0.1, 0.3, 0.5, 0.7, 0.9]
@@ -60,8 +55,8 @@ def _bends(feature: int, values: Floats) -> list[Basis]:
     if not bends.size:
         return [line]
     # Hinges at the bends, made orthonormal to the constant, the line and one another.
-    knots = np.concatenate([ends[:1], bends, ends[1:]])
-    hinges = np.maximum(knots[:, None] - knots[:-1], 0) / inside.std()
+    knots = np.union1d(line.knots, bends)
+    hinges = np.maximum(line(knots).T - line(np.append(knots[0], bends)), 0)
     table = np.column_stack([np.ones(len(knots)), hinges])
     triangle = np.linalg.qr(Basis(feature, table, knots)(values).T).R
     if np.abs(triangle.diagonal()).min() < 1e-4 * np.sqrt(len(values)):

@@ -1,5 +1,6 @@
 """The training rows as one design matrix, from which any subset of the features is fitted."""
 
+from collections.abc import Sequence
 from functools import cache
 from typing import Self
 
@@ -9,8 +10,10 @@ from probing_gym.arrays import Array, Floats, Mask
 from probing_gym.game import ProbingGame
 from probing_gym.learning.additive.bases import make_bases
 from probing_gym.learning.additive.logistic import logistic_regression
-from probing_gym.learning.additive.model import AdditiveModel, expand
-from probing_gym.learning.additive.terms import Evidence, choose_terms, shortlist
+from probing_gym.learning.additive.model import AdditiveModel, Basis, expand
+from probing_gym.learning.additive.robust import FOR_MEAN, FOR_MEDIAN, FOR_RANKING, ridge, tempered
+from probing_gym.learning.additive.tails import best_line, possible_lines
+from probing_gym.learning.additive.terms import Evidence, TermSearch, shortlist
 from probing_gym.learning.predictor import rows_by_mask
 from probing_gym.tasks.encoding import decode, fill_blanks
 from probing_gym.tasks.features import Subset, subset_of
@@ -29,6 +32,8 @@ class AdditivePredictor:
     def __init__(self, game: ProbingGame, seed: int = 0) -> None:
         self.game, self._seed = game, seed
         self.context = subset_of(game.features.context)
+        self.for_median = not game.classes and not isinstance(game.loss, Squared)
+        self._wild = FOR_RANKING if self.for_median else FOR_MEAN
 
     def fit(self, values: Floats, mask: Mask, labels: Array) -> Self:
         held = mask | self.game.features.context
@@ -48,9 +53,18 @@ class AdditivePredictor:
         """`fit`, on rows as `decode` gives them. Rows with one number in `cases` may be alike."""
         self.labels, self.filled = labels, self._fill(results)
         blanks_count = [feature.blank is not None for feature in self.game.features]
+        results = np.where(blanks_count, results, self.filled)
         is_class = (labels == np.arange(len(self.game.classes))[:, None]) * 1.0
         self.evidence = Evidence(self._targets(is_class), is_class, cases)
-        self._make_matrix(np.where(blanks_count, results, self.filled))
+        bases = self._bases(results)
+        if not self.game.classes:
+            columns = [basis(results[:, basis.feature]) for own in bases for basis in own]
+            self._temper(np.vstack([results.T[:0], *columns]))
+        self._make_matrix(bases, results)
+        # Labels that seemed wild may be the work of a term that was just found.
+        if not self.game.classes and self._temper(self.matrix) > 0.1:
+            self._make_matrix(bases, results)
+            self._temper(self.matrix)
         self.columns, self.model = cache(self._columns), cache(self._model)
         return self
 
@@ -65,19 +79,56 @@ class AdditivePredictor:
             targets = is_class * stakes[:, None]
         return np.asarray(targets - targets.mean(axis=1, keepdims=True))
 
-    def _make_matrix(self, results: Floats) -> None:
-        every = [
-            make_bases(index, results[:, index], len(feature.categories))
-            for index, feature in enumerate(self.game.features)
-        ]
-        every = [bases for bases in every if bases]
+    def _bases(self, results: Floats) -> list[Sequence[Basis]]:
+        """Those of each feature that the search has room for."""
+        features, targets = self.game.features, self.evidence.targets
+        lines = {
+            index: possible_lines(index, known, None if self.game.classes else self.labels)
+            for index, values in enumerate(results.T)
+            if not features[index].categories
+            and len(np.unique(known := values[~np.isnan(values)])) > 1
+        }
+
+        def make(index: int, *views: Floats) -> list[Basis]:
+            own, values = lines.get(index, []), results[:, index]
+            line = (
+                best_line(own, values, views, self._wild) if len(own) > 1 else next(iter(own), None)
+            )
+            return make_bases(index, values, len(features[index].categories), line)
+
+        every = [bases for index in range(len(features)) if (bases := make(index, targets))]
         kept = shortlist(every, results, self.evidence, self.context)
         self.passed_over = len(every) - len(kept)
-        columns = {basis: basis(results[:, basis.feature]) for bases in kept for basis in bases}
-        self.terms = choose_terms(kept, columns, self.evidence)
         self.tests = frozenset(bases[0].feature for bases in kept) - self.context
         """The features for sale that it can make use of."""
-        parts = [expand(term, columns) for term in self.terms]
+        unsure = [n for n, bases in enumerate(kept) if len(lines.get(bases[0].feature, [])) > 1]
+        if unsure and len(kept) > 1:  # A stronger feature may have hidden what the extremes do.
+            mains = [bases[0](results[:, bases[0].feature]) for bases in kept]
+            matrix, starts = np.vstack(mains), np.cumsum([0, *map(len, mains)])
+            steady = (
+                targets if self.game.classes else tempered(matrix, self.labels, self._wild)[None]
+            )
+            weights = ridge(matrix, steady - steady.mean(axis=1, keepdims=True))
+            residuals = targets - weights.T @ matrix
+            for n in unsure:
+                beside = residuals + weights[starts[n], :, None] * mains[n][0]
+                kept[n] = make(kept[n][0].feature, targets, beside)
+        return kept
+
+    def _temper(self, matrix: Floats) -> float:
+        """Take out of the evidence any wildness that `matrix` cannot explain.
+
+        It gives the size of the change, as a share of the evidence's sum of squares.
+        """
+        before, steady = self.evidence, tempered(matrix, self.labels, self._wild)
+        self.evidence = before.about(steady)
+        self._blind = np.median(self.labels) if self.for_median else steady.mean()
+        return float(((self.evidence.targets - before.targets) ** 2).sum()) / (before.total or 1.0)
+
+    def _make_matrix(self, bases: list[Sequence[Basis]], results: Floats) -> None:
+        search = TermSearch(bases, results, self.evidence)
+        self.terms = search.terms
+        parts = [expand(term, search.columns) for term in self.terms]
         self.matrix = np.vstack([np.zeros((0, len(results))), *parts])
         """The terms' centred columns, by rows."""
         self._mean = self.matrix.mean(axis=1)
@@ -102,17 +153,17 @@ class AdditivePredictor:
 
     def _ridge(self, matrix: Floats) -> tuple[Floats, Floats, Floats]:
         """Weights, bias and blind answer. A first fit's weights set the second fit's penalty."""
-        targets, identity = self.evidence.targets, np.eye(len(matrix))
-        gram, cross = matrix @ matrix.T, matrix @ targets.T
-        weights = np.linalg.solve(gram + 0.01 * identity, cross)
+        labels = tempered(matrix, self.labels, FOR_MEDIAN if self.for_median else FOR_MEAN)
+        targets = (labels - labels.mean())[None]
+        weights = ridge(matrix, targets)
         if weights.any():
             spare_rows = max(matrix.shape[1] - len(matrix) - 1, 1)
             noise = float(((targets - weights.T @ matrix) ** 2).sum()) / spare_rows
             penalty = noise / float((weights**2).mean())  # Hoerl, Kennard and Baldwin's choice.
-            weights = np.linalg.solve(gram + (penalty + 1e-6) * identity, cross)
-        centre = np.mean if isinstance(self.game.loss, Squared) else np.median
-        bias = centre(self.labels - weights[:, 0] @ matrix)
-        return np.asarray(weights), np.array([bias]), np.array([centre(self.labels)])
+            weights = ridge(matrix, targets, penalty + 1e-6)
+        centre = np.median if self.for_median else np.mean
+        bias = centre(labels - weights[:, 0] @ matrix)
+        return weights, np.array([bias]), np.array([self._blind])
 
     def _logistic(self, matrix: Floats) -> tuple[Floats, Floats, Floats]:
         """Weights, biases and blind answer."""

@@ -14,6 +14,7 @@ from scipy import special
 from probing_gym.arrays import Array, Floats
 from probing_gym.learning.additive.logistic import calibrate
 from probing_gym.learning.additive.model import Basis, Term, expand
+from probing_gym.learning.additive.tails import has_extremes, likeliest_ends
 
 FALSE_ALARMS = 0.001
 """The chance that pure noise passes for a useful test, and the same for a curve or a product."""
@@ -21,13 +22,15 @@ MOST_FEATURES = 100
 MOST_MAIN_COLUMNS = 600
 MOST_PRODUCT_COLUMNS = 150
 CANDIDATES = 12
+ENDS_TRIED = 10
+"""The search for a step or a bend at a line's two ends is worth about this many tests."""
 
 
 class Evidence:
     """F tests of how much better some columns explain the centred `targets`."""
 
     def __init__(self, targets: Floats, is_class: Floats, cases: Array) -> None:
-        self.targets, self.is_class = targets, is_class
+        self.targets, self.is_class, self._cases = targets, is_class, cases
         spread = targets @ targets.T
         self.total = float(np.trace(spread))
         # Box's correction: how many independent targets several correlated ones are worth.
@@ -35,6 +38,10 @@ class Evidence:
         sums = sum(float((np.bincount(cases, target) ** 2).sum()) for target in targets)
         self.clustering = max(1.0, sums / (self.total or 1.0))
         """How many rows are worth one independent row, where the rows of a case are alike."""
+
+    def about(self, numbers: Floats) -> "Evidence":
+        """That of the same rows about other labels."""
+        return Evidence((numbers - numbers.mean())[None], self.is_class, self._cases)
 
     def p_value(self, gain: Floats, added: Floats, left: float, width: int) -> Floats:
         """For `added` columns that explain `gain`, in a fit of `width` that leaves `left`."""
@@ -50,7 +57,7 @@ class LeastSquares:
     def __init__(self, evidence: Evidence, parts: Sequence[Floats] = ()) -> None:
         self.evidence = evidence
         self.basis = np.zeros((0, evidence.targets.shape[1]))
-        self.residuals = evidence.targets
+        self.residuals, self.chances = evidence.targets, np.zeros_like(evidence.is_class)
         if parts:
             self.add(np.vstack(parts))
 
@@ -63,7 +70,10 @@ class LeastSquares:
         """This fit, and the way its chances level off at 0 and 1, which is no new finding."""
         levelled = copy.copy(self)
         if len(self.evidence.is_class) and len(self.basis):
-            levelled.add(calibrate(self.evidence.targets - self.residuals, self.evidence.is_class))
+            levelled.chances = calibrate(
+                self.evidence.targets - self.residuals, self.evidence.is_class
+            )
+            levelled.add(levelled.chances)
         return levelled
 
     def p_value(self, columns: Floats, robust: bool = True) -> float:
@@ -82,7 +92,23 @@ class LeastSquares:
         weighted = new * self.residuals[strongest]
         inverse = np.linalg.pinv(weighted @ weighted.T, hermitian=True)
         statistic = scores[strongest] @ inverse @ scores[strongest] / self.evidence.clustering
-        return max(plain, float(special.chdtrc(len(new), statistic)) * len(scores))
+        by_score = float(special.chdtrc(len(new), statistic))
+        by_fit = _left_out_p_value(new, self.residuals[strongest], self.evidence.clustering)
+        return max(plain, min(by_score, by_fit) * len(scores))
+
+    def end_p_value(self, column: Floats) -> float:
+        """For a column that marks a few rows. With classes, their counts there can be tested."""
+        rows, is_class = column[0] > 0, self.evidence.is_class
+        if not len(is_class):
+            return self.p_value(column)
+        expected = np.maximum(self.chances[:, rows].mean(axis=1), is_class.mean(axis=1))
+        found, others = (
+            own[:, rows].sum(axis=1) / self.evidence.clustering for own in (is_class, 1 - is_class)
+        )
+        binomial = special.betainc(
+            found[found > 0], others[found > 0] + 1, expected[found > 0].clip(0, 1)
+        )
+        return float(binomial.min(initial=1)) * len(is_class)
 
     def _new(self, columns: Floats) -> Floats:
         """An orthonormal basis of what `columns` add."""
@@ -91,6 +117,20 @@ class LeastSquares:
         sizes, directions = np.linalg.eigh(new @ new.T)
         real = sizes > 1e-7 * new.shape[1]
         return np.asarray((directions[:, real] / np.sqrt(sizes[real])).T @ new)
+
+
+def _left_out_p_value(new: Floats, residuals: Floats, clustering: float) -> float:
+    """A robust test of orthonormal columns, for an effect that only a few rows can show.
+
+    A score test takes the effect itself for noise, so ten rows can never pass it. Here a row's
+    noise is what a fit to the other rows leaves of it, and never less than the usual noise.
+    """
+    scores, leverages = new @ residuals, np.minimum((new**2).sum(axis=0), 1 - 1e-9)
+    left = (residuals - scores @ new) / (1 - leverages)
+    inverse = np.linalg.pinv((new * (left**2 + np.mean(left**2))) @ new.T, hermitian=True)
+    rows = len(new) / float(leverages @ leverages) / clustering
+    ratio = scores @ inverse @ scores / len(new) / clustering
+    return float(special.fdtrc(len(new), max(rows - 1, 1e-3), ratio))
 
 
 def shortlist(
@@ -115,47 +155,73 @@ def shortlist(
     return kept
 
 
-def choose_terms(
-    bases: Sequence[Sequence[Basis]], columns: dict[Basis, Floats], evidence: Evidence
-) -> list[Term]:
-    """Every feature's main basis, and the curves and products that pass a test."""
-    main = {curves[0].feature: curves[0] for curves in bases}
-    terms: list[Term] = [(basis,) for basis in main.values()]
-    full = LeastSquares(evidence, [columns[basis] for basis in main.values()])
-    beside = full.levelled()
+class TermSearch:
+    """`terms` has every feature's main basis, and the curves, ends and products that pass a test.
 
-    def p_value(term: Term) -> float:
+    `values` is rows by features. `columns` has those of every basis that was tried.
+    """
+
+    def __init__(
+        self, bases: Sequence[Sequence[Basis]], values: Floats, evidence: Evidence
+    ) -> None:
+        self._values, self._evidence = values, evidence
+        self._bases = [basis for curves in bases for basis in curves]
+        self._main = {curves[0].feature: curves[0] for curves in bases}
+        self.columns = {basis: basis(values[:, basis.feature]) for basis in self._bases}
+        self.terms: list[Term] = []
+        self._full = self._beside = LeastSquares(evidence)
+        self._add([(basis,) for basis in self._main.values()])
+        lines = [b for b in self._main.values() if b.knots is not None and len(b.knots) > 1]
+        level = FALSE_ALARMS / (ENDS_TRIED * len(lines) or 1)
+        # A curve would smear what extreme values do over the bulk, so their ends come first.
+        self._add_ends([line for line in lines if has_extremes(values[:, line.feature])], level)
+        bends = [(curve,) for curves in bases for curve in curves[1:]]
+        self._add([term for term in bends if self._p_value(term) < FALSE_ALARMS / len(bends)])
+        self._add_ends(lines, level)
+        self._add_products()
+
+    def _add(self, new: list[Term]) -> None:
+        if new:
+            self.terms += new
+            self._full.add(np.vstack([expand(term, self.columns) for term in new]))
+            self._beside = self._full.levelled()
+
+    def _p_value(self, term: Term) -> float:
         features = {basis.feature for basis in term}
-        lower = [t for t in terms if all(basis.feature in features for basis in t)]
-        alone = LeastSquares(evidence, [expand(other, columns) for other in lower])
-        added = expand(term, columns)
-        return min(alone.levelled().p_value(added), beside.p_value(added))
+        lower = [t for t in self.terms if all(basis.feature in features for basis in t)]
+        alone = LeastSquares(self._evidence, [expand(other, self.columns) for other in lower])
+        added = expand(term, self.columns)
+        return min(alone.levelled().p_value(added), self._beside.p_value(added))
 
-    bends = [(curve,) for curves in bases for curve in curves[1:]]
-    bent = [term for term in bends if p_value(term) < FALSE_ALARMS / len(bends)]
-    if bent:
-        terms += bent
-        full.add(np.vstack([columns[curve] for (curve,) in bent]))
-        beside = full.levelled()
+    def _add_ends(self, lines: list[Basis], level: float) -> None:
+        for line in lines:
+            own = self._values[:, line.feature]
+            for _ in range(2):  # One end may need both a step and a bend.
+                before = len(self.terms)
+                for end in likeliest_ends(line, own, self._beside.residuals):
+                    if self._beside.end_p_value(column := end(own)) < level:
+                        self.columns[end] = column
+                        self._add([(end,)])
+                if len(self.terms) == before:
+                    break
 
-    room = min(MOST_PRODUCT_COLUMNS, max(evidence.targets.shape[1] // 10, 4))
-    for round_number in range(3):
-        before = len(terms)
-        unexplained = [beside.residuals] + [evidence.targets] * (round_number == 0)
-        found = [hit for left in unexplained for hit in _screen(columns, main, left)]
-        for _, term, level in sorted(found, key=lambda hit: hit[0]):
-            # A product comes with its simpler relatives, so that it can bend where it needs to.
-            relatives = product(*(dict.fromkeys([main[b.feature], b]) for b in term))
-            new = [t for t in [*((b,) for b in term), *relatives] if t not in terms]
-            width = sum(int(np.prod([len(columns[basis]) for basis in t])) for t in new)
-            if term in new and width <= room and p_value(term) < level:
-                terms += new
-                room -= width
-                full.add(np.vstack([expand(each, columns) for each in new]))
-                beside = full.levelled()
-        if len(terms) == before:
-            break
-    return terms
+    def _add_products(self) -> None:
+        targets, columns = self._evidence.targets, {b: self.columns[b] for b in self._bases}
+        room = min(MOST_PRODUCT_COLUMNS, max(targets.shape[1] // 10, 4))
+        for round_number in range(3):
+            before = len(self.terms)
+            unexplained = [self._beside.residuals] + [targets] * (round_number == 0)
+            found = [hit for left in unexplained for hit in _screen(columns, self._main, left)]
+            for _, term, level in sorted(found, key=lambda hit: hit[0]):
+                # A product comes with its simpler relatives, so that it can bend where it needs to.
+                relatives = product(*(dict.fromkeys([self._main[b.feature], b]) for b in term))
+                new = [t for t in [*((b,) for b in term), *relatives] if t not in self.terms]
+                width = sum(int(np.prod([len(columns[basis]) for basis in t])) for t in new)
+                if term in new and width <= room and self._p_value(term) < level:
+                    room -= width
+                    self._add(new)
+            if len(self.terms) == before:
+                break
 
 
 def _screen(
