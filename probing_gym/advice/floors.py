@@ -5,6 +5,7 @@ buys and decides as if that were part of the stakes, and is scored without it. T
 order statistic of the class's cases, as in Neyman-Pearson classification (Tong, Feng and Li, 2018).
 """
 
+import copy
 import math
 import re
 from bisect import bisect_left
@@ -64,15 +65,26 @@ class Floors:
 
     def __init__(self, given: Any, game: ProbingGame) -> None:
         self.game, self.shares = game, _read(given, game)
+        self._part = 1.0
 
     def __bool__(self) -> bool:
         return bool(self.shares)
 
+    def for_fold(self, part: float) -> "Floors":
+        """The floors of a stand-in that learns from this `part` of a policy's rows.
+
+        It keeps the policy's margin. A wider one, for its fewer cases, would overstate the cost.
+        """
+        other = copy.copy(self)
+        other._part = part
+        return other
+
     def threshold(self, rehearsal: Rehearsal) -> Threshold:
         """The least surcharges at which the rehearsal vouches for every floor, or comes nearest."""
         own = {truth: np.flatnonzero(rehearsal.labels == truth) for truth in self.shares}
+        cases = {truth: len(np.unique(rehearsal.cases[rows])) for truth, rows in own.items()}
         samples = [
-            _Sample(truth, chances[rows], len(np.unique(rehearsal.cases[rows])), self.shares[truth])
+            _Sample(truth, chances[rows], round(cases[truth] / self._part), self.shares[truth])
             for truth, rows in own.items()
             for chances in (rehearsal.unseen, rehearsal.seen)
             if len(rows)
@@ -186,7 +198,7 @@ class Floors:
             if not own.all() and called[~own].mean() >= NEARLY_ALL:
                 notes.append(
                     f"The floor for {name} is met only by calling {called.mean():.0%} of all "
-                    f"cases {name}. At these prices, the tests do not pay for telling them apart."
+                    f"cases {name}, so the policy tells few cases apart. Consider a lower floor."
                 )
         return notes
 
@@ -221,6 +233,7 @@ class _Sample(NamedTuple):
     truth: int
     chances: Floats
     cases: int
+    """The number of cases for which the margin is set."""
     floor: float
 
     def need(self, costs: Floats, slack: float) -> float:
@@ -229,7 +242,8 @@ class _Sample(NamedTuple):
         gaps = expected[:, self.truth] - np.delete(expected, self.truth, axis=1).min(axis=1)
         needs = np.sort(gaps / np.maximum(self.chances[:, self.truth], 1e-30))[::-1]
         spare = spare_misses(self.cases, self.floor)
-        missed = int(len(needs) * (max(spare, 0) / self.cases + slack) + 1e-9)
+        share = (spare + 1) / (self.cases + 1) + slack  # What it would miss of fresh cases.
+        missed = max(round(share * (len(needs) + 1)) - 1, 0)
         if missed >= len(needs):
             return -math.inf
         if spare >= 0 or slack:

@@ -1,5 +1,6 @@
 """The analyst's question: a task, and its past cases as they were written down."""
 
+import copy
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -106,6 +107,12 @@ class Problem:
             new_loss, new_cost = read_loss(table.target, loss, stakes)
             task = replace(task, loss=new_loss, error_cost=new_cost)
         return cls(_repriced(task, table, options), table, budget, **demands)
+
+    def for_fold(self, held_out: Array) -> "Problem":
+        """The problem of a stand-in that does without the rows `held_out`."""
+        other = copy.copy(self)
+        other.floors = self.floors.for_fold(1 - len(held_out) / len(self.labels))
+        return other
 
     def affordable(self, tests: Subset) -> bool:
         return self.price(tests) <= self.budget

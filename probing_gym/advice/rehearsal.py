@@ -25,9 +25,16 @@ class CrossFit:
     def __init__(self, problem: Problem, rows: Array, seed: int) -> None:
         self._problem, self._rows, self._seed = problem, rows, seed
         self.cases = problem.cases[rows]
+        self._known: dict[object, Rehearsal] = {}
 
     def rehearse(self, root: Node, read: Callable[[Subset], Subset]) -> Rehearsal:
         """`read` gives the tests that a step's model reads, of those that the step holds."""
+        shape = tuple((step.tests, step.rule) for step in root.walk())
+        if shape not in self._known:
+            self._known[shape] = self._rehearse(root, read)
+        return self._known[shape]
+
+    def _rehearse(self, root: Node, read: Callable[[Subset], Subset]) -> Rehearsal:
         problem = self._problem
         results, labels = problem.results[self._rows], problem.labels[self._rows]
         seen = play(root, results, problem.context)

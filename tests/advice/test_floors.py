@@ -190,3 +190,13 @@ def test_the_analyst_is_told_of_a_hollow_floor(game):
     assert floors.notes(labels, labels, cases) == []
     assert "calling 100% of all cases 'ill'" in floors.notes(0 * labels + ill, labels, cases)[0]
     assert "10 such cases, and it takes 59" in floors.notes(labels, labels, cases // 10)[0]
+
+
+def test_a_stand_in_keeps_the_margin_of_the_policy(game):
+    """100 cases may miss one. Alone, 80 may miss none, and would chase the one odd case."""
+    floors, ill = Floors("ill=0.95", game), game.classes.index("ill")
+    of_ill = np.append(0.001, np.full(79, 0.9))[:, None]
+    chances = np.where(np.arange(2) == ill, of_ill, 1 - of_ill)
+    rehearsal = Rehearsal(np.zeros(1), chances, chances, np.full(80, ill), np.arange(80))
+    assert floors.threshold(rehearsal).surcharges[ill] == pytest.approx(998, rel=0.01)
+    assert floors.for_fold(0.8).threshold(rehearsal).surcharges[ill] == 0
