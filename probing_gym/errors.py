@@ -77,7 +77,7 @@ def check_memory(what: str, size: float, remedy: str) -> None:
 
 def cause_of(error: Exception) -> str:
     """Why stored data could not be read, as a clause. A `KeyError` says only which key."""
-    return f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")
+    return f"{error} is missing" if isinstance(error, KeyError) else str(error).rstrip(".")[:200]
 
 
 def require(extra: str, what: str, *modules: str) -> None:

@@ -71,12 +71,14 @@ class Planner(ProbingAgent):
         self._rows = rows = training.rows()
         self._plan = self._in_play = self._make_plan(rows, self.rng)
         if self._folder is not None:
-            price = self.game.cost(np.ones(self.game.n_features, bool)) + self.game.label_price
             content = {
                 "track": "deploy",
                 "seed": self._seed,
                 "game": storage.describe(self.game, "deploy"),
-                "spent": {"steps": len(rows.labels), "cost": len(rows.labels) * price},
+                "spent": {
+                    "steps": len(rows.labels),
+                    "cost": len(rows.labels) * self.game.row_price,
+                },
                 "plan": planning.plan_to_data(self._plan),
             }
             FILES.write(self._folder, "planner", content)

@@ -56,8 +56,7 @@ def evaluate(
     """
     asked, at_most = Scenario(env_id, options, track, episodes), None
     if suite is not None or scenario is not None or validation:
-        at_most = options.pop("horizon", None)
-        asked = _of_suite(asked, suite, scenario, validation)
+        asked, at_most = _of_suite(asked, suite, scenario, validation), options.get("horizon")
     agents = [agent_spec(agent, agent_options)]
     plan = line_up([asked], agents, {}, seeds=seeds, seed=seed, at_most=at_most)
     store = None if out is None else Store(out)
@@ -74,7 +73,7 @@ def _of_suite(asked: Scenario, suite: str | None, name: str | None, validation: 
         )
     (found,) = suite_scenarios(suite, [name], None, validation)
     changes = asked.env_id not in (FREE, found.env_id) or asked.track not in ("online", found.track)
-    if changes or asked.options or asked.episodes is not None:
+    if changes or asked.options.keys() - {"horizon"} or asked.episodes is not None:
         raise InputError(
             "A suite fixes its scenarios. Leave out the environment, the track and their options."
         )

@@ -90,7 +90,7 @@ def explain_absences(results: Sequence[Result], plan: Plan) -> None:
     """Tell `plan` which of a suite's entrants cannot play the scenarios of `results`, and why."""
     played = defaultdict(set)
     for result in results:
-        played[result.setting.suite.partition(",")[0], result.setting.name].add(result.agent)
+        played[result.setting.suite_name, result.setting.name].add(result.agent)
     installed = set(agent_names())
     for (suite, title), present in played.items():
         for scenario in (one for one in suites.SUITES.get(suite, ()) if one.name == title):

@@ -1,7 +1,5 @@
 """The pilot study behind ``predictors="fitted"``: rows that are never played, and their bill."""
 
-import numpy as np
-
 from probing_gym.bench.scenario import PreparedScenario
 from probing_gym.errors import InputError
 from probing_gym.game import Game, ProbingGame
@@ -24,5 +22,4 @@ def pilot_class(
         )
     count = min(PILOT_ROWS, spare.rows or 0)
     values, labels = Stream(spare.source, seed, count).take(count)
-    price = game.cost(np.ones(game.n_features, dtype=bool)) + game.label_price
-    return fitted_class(game, values, labels), {"steps": count, "cost": count * price}
+    return fitted_class(game, values, labels), {"steps": count, "cost": count * game.row_price}

@@ -20,10 +20,10 @@ from probing_gym.bench.plan import Plan
 from probing_gym.bench.results import Result, Setting
 from probing_gym.bench.run_file import Record, read_record
 from probing_gym.bench.sources import source_digests, text_digest
-from probing_gym.bench.store import UNREADABLE, Store, cause_of, gather
+from probing_gym.bench.store import UNREADABLE, Store, gather
 from probing_gym.bench.suites import FULL_V2, V2
 from probing_gym.bench.workers import Failure
-from probing_gym.errors import InputError
+from probing_gym.errors import InputError, cause_of
 from probing_gym.files import strict_json
 
 FORMAT, VERSION = "probing-gym published runs", 1

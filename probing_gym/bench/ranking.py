@@ -150,7 +150,7 @@ def in_order(results: Iterable[Result]) -> list[Result]:
     def key(result: Result) -> tuple[Any, ...]:
         setting = result.setting
         options = [(name, _natural(value)) for name, value in flat_options(setting).items()]
-        place = places.get((setting.suite.partition(",")[0], setting.name), len(places))
+        place = places.get((setting.suite_name, setting.name), len(places))
         return place, setting.env_id, setting.task, options, setting.horizon, setting.seed
 
     return sorted(results, key=key)

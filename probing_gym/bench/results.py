@@ -45,9 +45,14 @@ class Setting:
         return self.name or with_options(self.task, self.options)
 
     @property
+    def suite_name(self) -> str:
+        """`suite`, without marks such as ", validation"."""
+        return self.suite.partition(",")[0]
+
+    @property
     def is_v2(self) -> bool:
         """Whether it is a scenario of `full-v2`, on its test or validation rows, or shortened."""
-        return self.suite.partition(",")[0] == "full-v2"
+        return self.suite_name == "full-v2"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ from probing_gym.bench.fingerprint import digest
 from probing_gym.bench.results import AgentRecord, Result, Run, Setting
 from probing_gym.bench.run_file import Record, read_record
 from probing_gym.bench.workers import Failure
-from probing_gym.errors import InputError
+from probing_gym.errors import InputError, cause_of
 from probing_gym.files import write_whole
 
 UNREADABLE = (
@@ -116,12 +116,6 @@ class Store:
         except UNREADABLE as error:
             self.damaged[path] = cause_of(error)
             return None
-
-
-def cause_of(error: Exception) -> str:
-    """Why a file could not be read, as part of a sentence."""
-    cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
-    return cause.rstrip(".")[:200]
 
 
 def gather(records: Iterable[Record]) -> list[Result]:

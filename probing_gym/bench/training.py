@@ -95,9 +95,8 @@ class SealedTraining:
             rows = _table_rows(source, count or len(source), state.next_seed())
         else:
             rows = _drawn_rows(env, count or DEFAULT_ROWS, state.next_seed)
-        price = game.cost(np.ones(game.n_features, dtype=bool)) + game.label_price
         state.spend.steps += len(rows.labels)
-        state.spend.cost += len(rows.labels) * price
+        state.spend.cost += len(rows.labels) * game.row_price
         return rows
 
     def hold_out(self, share: float = 0.2) -> None:

@@ -76,6 +76,11 @@ class ProbingGame(Game):
         """The bill for these features, with their groups' fees."""
         return float(self.features.cost(self.features.mask(buy)))
 
+    @property
+    def row_price(self) -> float:
+        """The bill for a complete row: every feature, and the label."""
+        return self.cost(range(self.n_features)) + self.label_price
+
     def fits(self, buy: Iterable[FeatureRef] | Mask) -> bool:
         """Whether the limits let all these features be bought in one round."""
         return bool(self.limits.fits(self.features.mask(buy)))

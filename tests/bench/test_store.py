@@ -273,7 +273,7 @@ def test_report_names_a_files_fault_and_refuses_an_unknown_format(invoke, tmp_pa
     invoke("run --agent random --horizon 5 --seeds 2")
     path = min((tmp_path / "results/runs").iterdir())
     path.write_text(path.read_text().replace('"setting"', '"settings"'))
-    assert "it has no 'setting'" in " ".join(invoke("report").stderr.split())
+    assert "'setting' is missing" in " ".join(invoke("report").stderr.split())
     assert "names no format" in invoke("report --output table.xlsx").stderr
     assert not (tmp_path / "table.xlsx").exists()
 

@@ -90,8 +90,7 @@ class BuyerTrainer(Trainer):
         """The networks learn on random masks first, and later on those that the policy meets."""
         game, rows = self._game, training.rows()
         count, (first_fit, *later_fits) = len(rows.labels), presets.FIT_STEPS
-        price = game.cost(range(game.n_features)) + game.label_price
-        self._add_spending({"steps": count, "rounds": count, "cost": count * price})
+        self._add_spending({"steps": count, "rounds": count, "cost": count * game.row_price})
 
         values, complete = rows.values.astype(np.float64), np.ones((count, game.n_features), bool)
         networks = NetworkPredictor(game, seed, steps=first_fit)
