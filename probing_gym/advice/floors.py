@@ -9,7 +9,7 @@ import copy
 import math
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
@@ -18,7 +18,7 @@ import numpy as np
 from scipy.special import bdtr
 
 from probing_gym.advice.intervals import ConfidenceInterval
-from probing_gym.arrays import Array, Floats
+from probing_gym.arrays import Array, Floats, Mask
 from probing_gym.errors import InputError
 from probing_gym.game import ProbingGame
 from probing_gym.learning.predictor import decide
@@ -30,7 +30,7 @@ DOUBT = 0.05
 """The chance that a threshold, set on a sample of a class, falls short on the whole class."""
 SWEEPS = 10
 """Floors conflict if their surcharges still rise after this many rounds for each floor."""
-NEARLY_ALL = 0.8
+NEARLY_ALL = 2 / 3
 """A policy that gives a class to this share of the other classes' cases tells little apart."""
 T = TypeVar("T")
 Recalls = Sequence[ConfidenceInterval | None] | Mapping[int, ConfidenceInterval]
@@ -180,21 +180,8 @@ class Floors:
         notes = []
         for truth, floor in self.shares.items():
             name, own, called = repr(self.game.classes[truth]), labels == truth, decisions == truth
-            count = len(np.unique(cases[own]))
-            if floor == 1:
-                notes.append(f"No past cases can prove that every future {name} case is found.")
-            elif spare_misses(count, floor) < 0:
-                enough = math.ceil(math.log(DOUBT) / math.log(floor))
-                notes.append(
-                    f"The floor of {_percent(floor)} for {name} is not assured. It was checked on "
-                    f"{count:,} such {'case' if count == 1 else 'cases'}, and it takes "
-                    f"{enough:,} to be sure of it."
-                )
-            elif called[own].mean() < floor:
-                notes.append(
-                    f"The policy found {called[own].sum():,} of {own.sum():,} {name} cases, which "
-                    f"is below the floor of {_percent(floor)}, though by no more than chance."
-                )
+            if not called.all():
+                notes += _doubts(name, floor, called[own], len(np.unique(cases[own])))
             if not own.all() and called[~own].mean() >= NEARLY_ALL:
                 notes.append(
                     f"The floor for {name} is met only by calling {called.mean():.0%} of all "
@@ -260,6 +247,22 @@ class _Sample(NamedTuple):
 def spare_misses(cases: int, floor: float) -> int:
     """How many of `cases` may be missed while they still vouch for `floor`. -1: they cannot."""
     return bisect_left(range(cases), True, key=lambda k: bdtr(k, cases, 1 - floor) > DOUBT) - 1
+
+
+def _doubts(name: str, floor: float, found: Mask, cases: int) -> Iterator[str]:
+    if floor == 1:
+        yield f"No past cases can prove that every future {name} case is found."
+    elif spare_misses(cases, floor) < 0:
+        yield (
+            f"The floor of {_percent(floor)} for {name} is not assured. It was checked on "
+            f"{cases:,} such {'case' if cases == 1 else 'cases'}, and it takes "
+            f"{math.ceil(math.log(DOUBT) / math.log(floor)):,} to be sure of it."
+        )
+    elif found.mean() < floor:
+        yield (
+            f"The policy found {found.sum():,} of {len(found):,} {name} cases, which is below the "
+            f"floor of {_percent(floor)}, though by no more than chance."
+        )
 
 
 def _percent(share: float) -> str:
