@@ -14,6 +14,7 @@ from probing_gym.advice.reading import Test
 from probing_gym.advice.selection import Selection
 from probing_gym.advice.steps import Node
 from probing_gym.advice.substitutes import with_substitutes
+from probing_gym.advice.verdict import tree_saves
 from probing_gym.arrays import Array
 from probing_gym.tables.columns import missing_words, type_of
 from probing_gym.tasks.features import Group, Subset
@@ -71,7 +72,7 @@ class Advice:
 
     @property
     def tree_saves(self) -> bool:
-        return self.outcomes["tree"].saving_over(self.outcomes["panel"]).low > 0
+        return tree_saves(self.outcomes["tree"], self.outcomes["panel"])
 
     def played(self, kind: str) -> Played:
         """What the candidate itself does with the rows of the `outcomes`."""

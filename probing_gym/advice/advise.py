@@ -50,7 +50,7 @@ def advise(
         readable, chosen = Readable(selection, held_out), []
         for done, rows in enumerate(folds, 1):
             progress(done / work, "Checking the choice")
-            fold = Selection(problem, held_out.without(rows), seed)
+            fold = Selection(problem.for_fold(rows), held_out.without(rows), seed)
             chosen.append(fold.best())
             readable.stand_in(fold, rows)
         outcomes, frontier = readable.outcomes()

@@ -7,7 +7,7 @@ those of a stand-in for each fold, which is made without that fold and spends as
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,10 +23,11 @@ LEAST_CASES = 20
 LARGE, LARGE_CLASS = 5_000, 300
 """With this many cases, and this many in each class, one held-out share is precise enough."""
 HELD_OUT = 0.3
-CLOSE, TRIES = 0.03, 6
-"""A stand-in is adjusted until it spends within this share of the policy, or this many times."""
+CLOSE, TRIES = 0.02, 5
+"""A stand-in is adjusted until its spending is off by this share of the cost, or this often."""
 SPENDING_ROWS = 2_000
 """Their spending is compared on at most this many rows."""
+C = TypeVar("C", bound=Candidate)
 
 
 class Contender(NamedTuple):
@@ -93,24 +94,25 @@ class HeldOut:
         return Outcome(played.spent(game.features), decisions, *truth, game.loss, game.error_cost)
 
     def spending_as(
-        self, final: Candidate, make: Callable[[float], Candidate], rows: Array
-    ) -> Candidate:
+        self, final: Candidate, make: Callable[[float], C], rows: Array, cost: float
+    ) -> C:
         """The stand-in that spends most nearly what `final` does on `rows`. No label is read.
 
-        `make(0)` is the fold's own choice, and it buys more as its argument rises.
+        `make(0)` is the fold's own choice, and it buys more as its argument rises. `cost` is
+        roughly what a case costs, mistakes included.
         """
 
         def spend(candidate: Candidate) -> float:
             played = self.play(candidate, rows[:: math.ceil(len(rows) / SPENDING_ROWS)])
             return float(played.spent(self.problem.game.features).mean())
 
-        target, tried = spend(final), list[tuple[float, Candidate]]()
+        target, tried = spend(final), list[tuple[float, C]]()
         low, eagerness, high = -math.inf, 0.0, math.inf
         for _ in range(TRIES):
             candidate = make(eagerness)
             excess = spend(candidate) - target
             tried.append((abs(excess), candidate))
-            if abs(excess) <= CLOSE * target:
+            if abs(excess) <= CLOSE * cost:
                 break
             low, high = (low, eagerness) if excess > 0 else (eagerness, high)
             step = math.copysign(abs(eagerness) + 0.4, -excess)

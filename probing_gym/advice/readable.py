@@ -38,6 +38,7 @@ class Readable:
         self.tree = Contender(root, selection.deciding(root)) if root.rule else self.panel
         plain = Node(self.buy, selection.model(self.buy))
         self.rehearsal = selection.rehearse(plain) if problem.floors else None
+        """The panel's, if there are floors to guide the planner to."""
         self._decided: dict[Subset | None, Floats] = defaultdict(
             lambda: np.zeros(len(problem.labels))
         )
@@ -51,12 +52,13 @@ class Readable:
             own = tests if tests in self._fixed.values() else fold.best_under(price(tests))
             self._decided[tests][rows] = decisions(own)
         if self.tree is not self.panel:
-            root = held_out.spending_as(
-                self.tree.candidate, lambda more: Grower(fold.at(math.exp(more))).grow(), rows
-            )
-            self._decided[None][rows] = held_out.decisions(
-                Contender(root, fold.deciding(root)), rows
-            )
+
+            def grow(eagerness: float) -> Node:
+                return Grower(fold.at(math.exp(eagerness))).grow()
+
+            root = held_out.spending_as(self.tree.candidate, grow, rows, fold.cost(fold.best()))
+            tree = Contender(root, fold.deciding(root))
+            self._decided[None][rows] = held_out.decisions(tree, rows)
 
     def outcomes(self) -> tuple[dict[str, Outcome], list[tuple[Subset, Outcome]]]:
         """Each named way's outcome, and the frontier."""

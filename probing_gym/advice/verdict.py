@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+from scipy.special import stdtrit
+
 from probing_gym.advice.floors import Floors
 from probing_gym.advice.outcome import Outcome
 from probing_gym.errors import InputError
 
 KINDS = ("panel", "tree", "planner")
 """From the easiest to read to the hardest."""
+CONFIDENCE = 0.95
 WORTH_READING = 0.02
 """A rule that can be read is kept unless the planner saves this share of its cost."""
 
@@ -33,12 +37,28 @@ def readable_kinds(outcomes: Mapping[str, Outcome], floors: Floors) -> list[str]
 
 
 def _simplest(outcomes: Mapping[str, Outcome], kinds: list[str]) -> str:
-    """A kind must be the cheapest so far, and its saving's interval must be above 0."""
+    """A kind must be the cheapest so far, and clearly cheaper than the one that it replaces."""
     best = kinds[0]
     for place, kind in enumerate(kinds[1:], 1):
-        saving, cost = outcomes[kind].saving_over(outcomes[best]), outcomes[kind].cost.mean
-        least = WORTH_READING * outcomes[best].cost.mean * (kind == "planner")
-        cheapest = all(cost < outcomes[simpler].cost.mean for simpler in kinds[:place])
-        if cheapest and saving.low > 0 and saving.mean > least:
+        own, rival = outcomes[kind], outcomes[best]
+        cheapest = all(own.cost.mean < outcomes[simpler].cost.mean for simpler in kinds[:place])
+        if cheapest and (planner_saves if kind == "planner" else tree_saves)(own, rival):
             best = kind
     return best
+
+
+def tree_saves(tree: Outcome, panel: Outcome) -> bool:
+    return tree.saving_over(panel).low > 0
+
+
+def planner_saves(plan: Outcome, readable: Outcome) -> bool:
+    worthwhile = plan.cost.mean < (1 - WORTH_READING) * readable.cost.mean
+    return worthwhile and least_saving(plan, readable) > 0
+
+
+def least_saving(own: Outcome, rival: Outcome) -> float:
+    """What `own` saves at the least, by a one-sided paired t test in which a case counts once."""
+    savings = (rival.spent + rival.mistakes) - (own.spent + own.mistakes)
+    gaps = np.bincount(np.unique(own.cases, return_inverse=True)[1], savings - savings.mean())
+    error = gaps.std(ddof=1) * np.sqrt(len(gaps)) / len(savings)
+    return float(savings.mean() - stdtrit(len(gaps) - 1, CONFIDENCE) * error)

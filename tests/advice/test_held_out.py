@@ -36,6 +36,8 @@ def test_a_test_that_tells_only_within_one_fold_earns_nothing_there(pose):
     columns["a"][rows] += 10 * columns["y"][rows]
     advice = advise(pose(columns, 1_000))
     assert advice.chosen == [set(), {0}, {0}, {0}, {0}]
+    assert advice.buy == {0}
+    assert advice.outcomes["panel"].errors[: len(rows)].mean() == pytest.approx(0.5, abs=0.06)
     assert sorted(np.concatenate(advice.held_out)) == list(range(1_500))
 
 
