@@ -1,5 +1,6 @@
 """`probing_gym.advise`, which the command of that name also runs, and the report that it gives."""
 
+import dataclasses
 import os
 import re
 import shlex
@@ -28,13 +29,12 @@ MAKER = "probing-gym advise"
 # What --out writes, and what shows that an existing file of that name is an earlier one of ours.
 REPORTS = {"advice.html": "worth their price", "advice.json": "probing_gym", "frontier.png": MAKER}
 PRICING = ("prices", "groups", "context")
-KEYWORDS = ("target", *PRICING, "error_cost", "budget", "loss", "holdout", "min_recall", "require")
-KEYWORDS += ("current", "policy", "seed", "save", "out", "progress")  # type: ignore[assignment]
+KEYWORDS = ["target", *PRICING, "error_cost", "budget", "loss", "holdout", "min_recall", "require"]
+KEYWORDS += ["current", "policy", "seed", "save", "out", "progress"]
 FLAG = re.compile(r"""(?<![\w'"-])--([a-z]+(?:-[a-z]+)*)\b""")
 FLAG_WITH_VALUE = re.compile(
-    r"(?<=[Pp]ass )--([a-z-]+) ((?:'[^']*'|\"'\"|[^\s'])+?)(?=[.,]?(?:\s|$))"
+    r"""(?<=[Pp]ass )--([a-z-]+) ((?:'[^']*'|"'"|[^\s'"\\])+?)(?=[.,]?(?:\s|$))"""
 )
-SWITCHES = ("use_blanks", "case_sensitive", "skip_bad_rows", "keep_rows")
 
 FilePath = str | os.PathLike[str]
 
@@ -134,6 +134,9 @@ def check_outputs(
     source: object, table: Mapping[str, Any], save: FilePath | None, out: FilePath | None
 ) -> None:
     """Refuse, before the long work, a place that could not be written after it."""
+    for name, place in [("--save", save), ("--out", out)]:
+        if not isinstance(place, str | os.PathLike | None):
+            raise InputError(f"{name} is {place!r}. Give a path.")
     given = [source, table.get("prices"), table.get("groups")]
     inputs = [os.fspath(each) for each in given if isinstance(each, str | os.PathLike)]
     reports = {} if out is None else {Path(out, name): mark for name, mark in REPORTS.items()}
@@ -174,8 +177,8 @@ def make_report(
     quiet: Callable[[float, str], None] = lambda share, words: None  # noqa: E731
     with shown_progress() if progress else nullcontext(quiet) as show:
         problem = _problem(source, dict(table), error_cost, loss, cap, demands, seed)
-        advice = make_advice(problem, seed, holdout, lambda x, words: show(0.97 * x, words), policy)
-        show(0.97, "Writing the report")
+        advice = make_advice(problem, seed, holdout, show, policy)
+        show(1.0, "Writing the report")
         return AdviceReport(advice.policy(), advice_document(advice))
 
 
@@ -210,20 +213,23 @@ def _problem(
 
 def as_keywords(words: str) -> str:
     """A message that names flags, as it reads for a caller in Python."""
+    defaults = dict.fromkeys(KEYWORDS) | dataclasses.asdict(Reading())
 
-    def keyword(flag: str) -> str:
-        return "types" if flag == "type" else flag.replace("-", "_")
-
-    def argument(found: re.Match[str]) -> str:
-        name, (value,) = keyword(found[1]), shlex.split(found[2])
-        key, _, entry = value.rpartition("=")
-        if name in SWITCHES:
+    def reworded(found: re.Match[str]) -> str:
+        name = "types" if found[1] == "type" else found[1].replace("-", "_")
+        if name not in defaults:
+            return found[0]
+        if found.re is FLAG:
+            return f"`{name}`"
+        if defaults[name] is False:
             return f"{name}=True {found[2]}"
+        (value,) = shlex.split(found[2])
+        key, _, entry = value.rpartition("=")
         if key and name in ("types", "min_recall", "error_cost"):
             return f"{name}={{{key!r}: {repr(entry) if name == 'types' else entry}}}"
         return f"{name}={value!r}"
 
-    return FLAG.sub(lambda found: f"{keyword(found[1])}=", FLAG_WITH_VALUE.sub(argument, words))
+    return FLAG.sub(reworded, FLAG_WITH_VALUE.sub(reworded, words))
 
 
 @contextmanager

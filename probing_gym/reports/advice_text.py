@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
+from rich.padding import Padding
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from probing_gym.reports.advice_words import Line, Words
@@ -23,9 +24,15 @@ def print_advice(words: Words, to: Console) -> None:
             to.print(f"\n{section.title}", style="bold")
         for number, block in enumerate(section.blocks):
             if isinstance(block, Line):
-                indent = "  " * (block.style == "step") + "    " * block.depth
-                text = indent + "Warning: " * (block.style == "warning") + printable(block.text)
-                to.print(text, style=STYLES.get(block.style), soft_wrap=True)
+                text = "Warning: " * (block.style == "warning") + printable(block.text)
+                indent, style = (
+                    2 * (block.style == "step") + 4 * block.depth,
+                    STYLES.get(block.style),
+                )
+                if to.is_terminal:  # It would break a long line within a word.
+                    to.print(Padding.indent(text, indent), style=style)
+                else:
+                    to.print(" " * indent + text, soft_wrap=True)
             else:
                 to.line(int(number > 0))
                 to.print(grid(block))
@@ -56,7 +63,7 @@ def shown_progress() -> Iterator[Callable[[float, str], None]]:
 
     def report(share: float, words: str) -> None:
         nonlocal due
-        if time.monotonic() >= due:
+        if share < 1 and time.monotonic() >= due:
             due = time.monotonic() + QUIET_SECONDS
             print(f"{share:4.0%} {words}", file=sys.stderr, flush=True)
 

@@ -8,12 +8,12 @@ from probing_gym.reports.advice import Document
 from probing_gym.reports.advice_remarks import merged_remarks
 from probing_gym.reports.text_table import TextTable
 from probing_gym.tables.grid import flag
-from probing_gym.text import counted, money, number, some_of, together
+from probing_gym.text import money, number, some_of, together
 
 MOST_ROWS = 10
 """The terminal cuts a longer table short, and the page does not."""
-MOST_RULE_LINES = 24
-ON_THE_PAGE = "The page that --out writes has"
+MOST_RULE_LETTERS = 1_000
+ON_THE_PAGE = "The full report, which --out writes, has"
 
 
 class Line(NamedTuple):
@@ -115,6 +115,7 @@ class Words:
     def _answer(self) -> Iterator[Block]:
         cost = self.policy["cost_per_case"]
         yield Line(self.headline(), "headline")
+        yield from (Line(self.reword(words), "warning") for words in self._never_found())
         yield Line(
             f"With the cost of its mistakes, a case then costs {self.money(cost['mean'])} "
             f"(likely range {self.span(cost)})."
@@ -123,12 +124,14 @@ class Words:
         yield Line(self._accuracy())
         yield from map(Line, self._floors())
         yield from (Line(self.reword(words), "warning") for words in self._alarms())
+        yield Line(self._question(), "quiet")
 
     def _accuracy(self) -> str:
         document, error = self.document, self.policy["error"]["mean"]
         if not self.is_rate:
             size = "typically" if document["loss"] == "squared" else "on average"
-            return f"It misjudges {document['target']} {size} by {self.error(self.policy)}."
+            error = self.error(self.policy)
+            return f"Its predictions of {document['target']} are {size} off by {error}."
         classes = [each for each in self.policy["classes"] if each["recall"]]
         if len(classes) == 2:
             sought, other = sorted(classes, key=self._importance)
@@ -150,30 +153,34 @@ class Words:
         return -document["min_recall"].get(each["name"], 0), -dearest, each["cases"]
 
     def _savings(self) -> Iterator[str]:
-        document, savings = self.document, self.policy["savings"]
-        everything = [test["name"] for test in document["tests"]]
-        rivals = {"all": "buying everything", "nothing": "buying nothing"}
-        tests = {"all": everything, "nothing": document["required"]}
-        if document["required"]:
-            rivals["nothing"] = "buying only what is required"
-        if current := document["current"]:
-            rivals = {"current": f"today's practice ({some_of(current['buy'], 4) or 'no tests'})"}
-            tests = {"current": current["buy"]}
-        for key, rival in rivals.items():
-            saving = savings[key]
+        document, current = self.document, self.document["current"]
+        least = "only what is required" if document["required"] else "nothing"
+        rivals = [
+            ("all", "buy_all", "buying everything"),
+            ("nothing", "buy_nothing", f"buying {least}"),
+        ]
+        if current:
+            tests = some_of(current["buy"], 4) or "no tests"
+            rivals = [("current", "current", f"today's practice ({tests})")]
+        for name, key, rival in rivals:
+            saving, way = self.policy["savings"][name], document[key]
             amount, span = self.money(abs(saving["mean"])), f"likely range {self.span(saving)}"
-            if self.kind == "panel" and tests[key] == document["buy"]:
-                yield from ["That is today's practice, so nothing needs to change."] * bool(current)
+            if self.kind == "panel" and way["buy"] == document["buy"]:
+                yield from ["These are today's tests, so there is nothing to change."] * bool(
+                    current
+                )
             elif saving["low"] > 0:
                 yield f"It saves {amount} a case ({span}) against {rival}."
             elif saving["high"] < 0:
-                over = _exceeds(document, "current" if current else "buy_all") and key != "nothing"
-                why = ", which is over the budget" * over
+                why = ", which is over the budget" * _exceeds(document, key)
                 yield f"It costs {amount} a case more than {rival}{why}."
             else:
+                less = way["price"] - self.policy["spent_per_case"]
                 yield (
-                    f"Against {rival} there is no clear difference: the saving is "
-                    f"{self.money(saving['mean'])} a case ({span})."
+                    f"Against {rival}, it spends {self.money(abs(less))} "
+                    f"{'less' if less >= 0 else 'more'} on tests. With mistakes it seems to "
+                    f"{'save' if saving['mean'] >= 0 else 'lose'} {amount} a case, but that could "
+                    f"be chance: the saving's likely range is {self.span(saving)}."
                 )
 
     def _floors(self) -> Iterator[str]:
@@ -188,8 +195,7 @@ class Words:
                     f"on new cases, expect it to find {_range_of_100(recall)} of 100."
                 )
 
-    def _alarms(self) -> Iterator[str]:
-        """What nobody should sign without having read."""
+    def _never_found(self) -> Iterator[str]:
         if never := [each for each in self.policy["classes"] if each["never_found"]]:
             name = max(never, key=lambda each: each["cases"])["name"]
             which = some_of([repr(each["name"]) for each in never], 6, "or")
@@ -199,6 +205,9 @@ class Words:
                 f"checked). If that will not do, pass {flag('--min-recall', name, '0.9')} to make "
                 "it find 90 of 100, or raise the cost of missing one with --error-cost."
             )
+
+    def _alarms(self) -> Iterator[str]:
+        """What nobody should sign without having read."""
         if self.document["too_thin"]:
             yield self.document["too_thin"]
         yield from self.policy["floor_warnings"]
@@ -217,15 +226,17 @@ class Words:
             for name, lines in rule["sums"].items()
             for depth, words in [(0, f"For {name}, add up:"), *((1, line) for line in lines)]
         ]
-        if self.full or len(sums) <= MOST_RULE_LINES:
+        if self.full or sum(len(line.text) for line in sums) <= MOST_RULE_LETTERS * rule["exact"]:
             yield from sums
             if any(line.text.startswith("by ") for line in sums):
                 yield Line(
-                    "A result between two listed ones gets the amount in proportion.", "quiet"
+                    "A line that starts with 'by' gives the amount at each result. Between two "
+                    "results, go in proportion. Beyond the first or the last, keep its amount.",
+                    "quiet",
                 )
         else:
             names = together(list(rule["sums"]))
-            yield Line(self.reword(f"{ON_THE_PAGE} {names}, in {len(sums)} lines."), "quiet")
+            yield Line(self.reword(f"{ON_THE_PAGE} {names} written out."), "quiet")
         if not rule["exact"]:
             yield Line(
                 "Part of this rule is too large to print exactly. Save the policy, and "
@@ -345,8 +356,8 @@ class Words:
             ("planner", "The planner", self.kind != "planner"),
             ("sequential", "A rule, one test at a time", self.has_tree and self.kind != "tree"),
             (None, "The same tests for all", self.kind != "panel"),
-            ("buy_all", "Buy everything", True),
-            ("buy_nothing", least, True),
+            ("buy_all", "Buy everything", self.kind != "panel" or document["skip"]),
+            ("buy_nothing", least, self.kind != "panel" or document["buy"] != document["required"]),
         ]:
             if shown and (way := document[key] if key else document):
                 ways[name + " (over budget)" * _exceeds(document, key)] = way
@@ -363,16 +374,24 @@ class Words:
         ]
         headers = ["", "Tests", "Mistakes", "Total", "Likely range", self.error_name]
         yield TextTable(headers, rows, (1, 2, 3, 4, 5), highlighted=[0])
-        if document["current"]:
-            yield Line(
-                "Today's practice is counted with the best decisions that we found for its tests.",
-                "quiet",
-            )
+        notes = [
+            (
+                document["current"],
+                "Today's tests are counted with the best decisions that we found.",
+            ),
+            (document["min_recall"], "In every row, the decisions aim at your floors."),
+            (document["planner"], "The planner may read the same results better than the others."),
+        ]
+        if said := [words for applies, words in notes if applies]:
+            yield Line(" ".join(said), "quiet")
 
     def _tests(self) -> Iterator[Block]:
         document, tries = self.document, self.document["held_out"]["splits"]
         tests = sorted(document["tests"], key=_nearness)
-        shown = tests if self.full else tests[: max(MOST_ROWS, len(document["buy"]))]
+        shown = tests
+        if not self.full and len(tests) > MOST_ROWS:
+            near = [test for test in tests if test["buy"] or test["flip_price"] is not None]
+            shown = near[: max(MOST_ROWS, len(document["buy"]))]
         rows = [
             [
                 test["name"],
@@ -385,10 +404,12 @@ class Words:
         ]
         headers = ["Test", "Advice", "Price", "Price that would change it"]
         headers += ["Tries that buy it"] * (self.full and tries > 1)
-        yield TextTable(headers, rows, (2, 4), highlighted=range(len(document["buy"])))
-        if len(shown) < len(tests):
-            rest = counted(len(tests) - len(shown), "more test")
-            yield Line(self.reword(f"{ON_THE_PAGE} {rest} to skip."), "quiet")
+        if rows:
+            yield TextTable(headers, rows, (2, 4), highlighted=range(len(document["buy"])))
+        if rest := [test["name"] for test in tests[len(shown) :]]:
+            yield Line(
+                f"Skip {some_of(rest, MOST_ROWS)}{' too' * any(not t['buy'] for t in shown)}."
+            )
         if fees := document["groups"]:
             rows = [
                 [
@@ -491,7 +512,6 @@ class Words:
             "for new cases that are like the past ones, and a likely range holds the true figure "
             "95 times in 100."
         )
-        yield Line(self._question())
         yield from (Line(self.reword(words)) for words in notes)
         yield Line(method)
 
@@ -517,8 +537,9 @@ class Words:
                     f"{truth!r} costs {self.money(cost)}" for (truth, _), cost in wrong.items()
                 ]
                 stakes = "Missing " + ", and missing ".join(costs)
-        source = f"the {document['rows']:,} past cases of {document['file']}"
-        parts = [f"This is advice on predicting {document['target']!r}, from {source}", stakes]
+        file = document["file"].replace("The data frame", "the data frame")
+        source = f"the {document['rows']:,} past cases of {file}"
+        parts = [f"This rests on {source}, for predicting {document['target']!r}", stakes]
         if document["budget"] is not None:
             parts.append(f"The budget is {self.money(document['budget'])} a case")
         for key, words in [("context", "Known for free"), ("required", "Required")]:

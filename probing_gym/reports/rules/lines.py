@@ -170,9 +170,13 @@ class RuleWriter:
         spread = float(np.ptp(np.quantile(self._problem.labels, [0.25, 0.75])))
         spread = spread or float(self._problem.labels.std()) or 1.0
         decimals, rows = 3 - math.floor(math.log10(spread)), region.complete(_tests(model))
-        fitted = fit_sums(region, model.terms, lambda x: _estimates(model, x)[:, None], decimals)
-        for formula in fitted or []:
-            start = round(formula.start, decimals)
+        for finer in range(3):
+            answers = partial(_estimates, model)
+            fitted = fit_sums(region, model.terms, answers, decimals + finer, finer)
+            if fitted is None:
+                break
+            (formula,) = fitted
+            start = round(formula.start, decimals + finer)
             if (abs(start + formula(rows) - _estimates(model, rows)) <= spread / 100).all():
                 lines = [plain(start), *formula.words(region)]
                 if len(lines) > 5 or any(p.when or p.is_curve for p in formula.parts):
@@ -218,8 +222,10 @@ def _log_odds(model: AdditiveModel, rows: Floats, scale: int = 1) -> Floats:
 def _in_points(
     model: AdditiveModel, region: Region, sign: int = 1
 ) -> Iterator[tuple[int, list[Sum]]]:
-    for scale in POINTS:
-        sums = fit_sums(region, model.terms, partial(_log_odds, model, scale=sign * scale), 0)
+    for finer, scale in enumerate(POINTS):
+        sums = fit_sums(
+            region, model.terms, partial(_log_odds, model, scale=sign * scale), 0, finer
+        )
         if sums is None:
             return
         yield scale, sums

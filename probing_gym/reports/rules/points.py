@@ -17,6 +17,9 @@ from probing_gym.reports.rules.region import Region
 
 MOST_AMOUNTS = 120
 """A sum with more numbers than this, over all classes, is too large to print."""
+SLACK = 5
+"""A curve may be off by this much in the last digit of its amounts."""
+Answers = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,11 @@ class Part:
     is_curve: bool
     amounts: tuple[float, ...] = ()
     """The multiple, or the curve's height at each knot after the first, where it is 0."""
+
+    @property
+    def width(self) -> int:
+        """How many amounts it has."""
+        return math.prod(len(knots) - 1 for knots in self.knots.values())
 
     def columns(self, rows: Floats) -> Floats:
         """What each amount is multiplied by, as amounts by rows."""
@@ -56,11 +64,12 @@ class Sum:
 
 
 def fit_sums(
-    region: Region, terms: Sequence[Term], answers: Callable[[Floats], Floats], decimals: int
+    region: Region, terms: Sequence[Term], answers: Answers, decimals: int, finer: int
 ) -> list[Sum] | None:
-    """A sum for each column of the `answers`, each line right to so many `decimals`.
+    """A sum for each column of the `answers`, with amounts to so many `decimals`.
 
-    It is None if the terms are too many, or if they multiply a curve by another number.
+    The knots of its curves get `finer` more decimals than usual. It is None if the terms are too
+    many, or if they multiply a curve by another number.
     """
     shapes: dict[tuple[int, ...], dict[int, list[Floats]]] = {}
     for term in terms:
@@ -69,42 +78,63 @@ def fit_sums(
             for basis in (basis for basis in term if basis.feature in tests):
                 knots = shapes.setdefault(tests, {}).setdefault(basis.feature, [])
                 knots += [] if basis.knots is None else [basis.knots]
-    parts = [part for shape in shapes.values() for part in _parts(region, shape)]
-    if any(part.is_curve and len(part.knots) > 1 for part in parts):
+    parts = [part for shape in shapes.values() for part in _parts(region, shape, finer)]
+    width = sum(part.width for part in parts)
+    if width > 4 * MOST_AMOUNTS or any(part.is_curve and len(part.knots) > 1 for part in parts):
         return None
-    one = region.typical(1)
-    widths = [len(part.columns(one)) for part in parts]
-    if sum(widths) * answers(one).shape[1] > MOST_AMOUNTS:
-        return None
-    rows = _made_up(region, parts, 200 + 20 * sum(widths))
-    targets = answers(rows)
+    rows = _made_up(region, parts, 200 + 20 * width)
+    targets = answers(rows).reshape(len(rows), -1)
     rows, targets = (each[np.isfinite(targets).all(axis=1)] for each in (rows, targets))
-    if len(rows) < 5 * sum(widths) + 1:
+    if len(rows) <= 5 * width:
         return None
-    design = np.vstack([np.ones((1, len(rows))), *(part.columns(rows) for part in parts)])
-    sizes = np.abs(design).max(axis=1).clip(1e-300)
-    fitted = np.linalg.lstsq(design.T / sizes, targets, rcond=None)[0].T / sizes
-    sums = []
-    for amounts, target in zip(fitted, targets.T, strict=True):
-        rounded = [
-            round(float(amount), decimals + math.ceil(math.log10(size)))
-            for amount, size in zip(amounts, sizes, strict=True)
-        ]
-        own = np.split(rounded, np.cumsum([1, *widths]))[1:-1]
-        filled = [replace(p, amounts=tuple(a)) for p, a in zip(parts, own, strict=True) if a.any()]
+    heights = _amounts(parts, rows, targets)
+    slack = SLACK / 10**decimals
+    parts = [_thinned(part, own, slack, region) for part, own in zip(parts, heights, strict=True)]
+    if sum(part.width for part in parts) * targets.shape[1] > MOST_AMOUNTS:
+        return None
+    fitted, sums = _amounts(parts, rows, targets), []
+    for place, target in enumerate(targets.T):
+        filled = []
+        for part, amounts in zip(parts, fitted, strict=True):
+            digits = decimals + math.ceil(math.log10(np.abs(part.columns(rows)).max() or 1))
+            if any(rounded := tuple(round(float(each), digits) for each in amounts[:, place])):
+                filled.append(replace(part, amounts=rounded))
         sums.append(Sum(float(np.mean(target - Sum(0, filled)(rows))), filled))
     return sums
 
 
-def _parts(region: Region, shape: dict[int, list[Floats]]) -> Iterator[Part]:
+def _amounts(parts: list[Part], rows: Floats, targets: Floats) -> list[Floats]:
+    """Each part's amounts by targets, as least squares fits them beside a constant."""
+    design = np.vstack([np.ones((1, len(rows))), *(part.columns(rows) for part in parts)])
+    sizes = np.abs(design).max(axis=1, keepdims=True).clip(1e-300)
+    fitted = np.linalg.lstsq((design / sizes).T, targets, rcond=None)[0] / sizes
+    return np.split(fitted, np.cumsum([1, *(part.width for part in parts)]))[1:-1]
+
+
+def _thinned(part: Part, amounts: Floats, slack: float, region: Region) -> Part:
+    """A curve with just the knots that keep it within `slack` (Ramer, Douglas and Peucker)."""
+    if not part.is_curve:
+        return part
+    ((test, knots),) = part.knots.items()
+    heights, kept = np.vstack([0 * amounts[:1], amounts]).T, [0, len(knots) - 1]
+    while True:
+        gaps = np.max([abs(np.interp(knots, knots[kept], h[kept]) - h) for h in heights], axis=0)
+        if gaps.max() <= slack:
+            # A line under a condition would need an amount of its own to start from.
+            is_curve = len(kept) > 2 or bool(part.when) or region.columns[test].is_date
+            return Part(part.when, {test: knots[kept]}, is_curve)
+        kept = sorted([*kept, int(gaps.argmax())])
+
+
+def _parts(region: Region, shape: dict[int, list[Floats]], finer: int) -> Iterator[Part]:
     """The parts for one set of tests. Each test's first category is the one that counts 0."""
     knots, is_curve = {}, False
     for test, own in shape.items():
         if own:
             every, levels = np.unique(np.concatenate(own)), region.levels[test]
-            is_curve |= len(every) > 2 or (region.columns[test].is_date and len(shape) == 1)
             inside = every.clip(levels[0], levels[-1])
-            knots[test] = np.unique(inside.round(region.decimals(test) + 1))
+            knots[test] = np.unique(inside.round(region.decimals(test) + finer))
+            is_curve |= len(knots[test]) > 2 or (region.columns[test].is_date and len(shape) == 1)
     if all(len(each) > 1 for each in knots.values()):
         listed = [test for test in shape if test not in knots]
         for mix in product(*(region.levels[test][1:] for test in listed)):
@@ -137,9 +167,14 @@ def _words(part: Part, region: Region) -> str:
             heights = zip([0.0, *part.amounts], shown, strict=True)
             words = f"by {name}: " + ", ".join(f"{plain(h)} at {knot}" for h, knot in heights)
             continue
-        first, last = region.levels[test][[0, -1]].round(region.decimals(test) + 1)
-        limits += [f"{name} below {shown[0]} counts as {shown[0]}"] * bool(knots[0] > first)
-        limits += [f"{name} above {shown[-1]} counts as {shown[-1]}"] * bool(knots[-1] < last)
+        first, last = region.levels[test][[0, -1]]
+        last_digit = 10.0 ** -region.decimals(test)
+        limits += [f"{name} below {shown[0]} counts as {shown[0]}"] * bool(
+            knots[0] > first + last_digit
+        )
+        limits += [f"{name} above {shown[-1]} counts as {shown[-1]}"] * bool(
+            knots[-1] < last - last_digit
+        )
         limits += [f"{name} in days since 1970-01-01"] * region.columns[test].is_date
     if part.when:
         words += " if " + " and ".join(region.one_of(test, [value]) for test, value in part.when)
