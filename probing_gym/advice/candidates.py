@@ -31,9 +31,9 @@ class Findings:
     substitute: bool = False
 
     def __getitem__(self, rows: Array) -> "Findings":
-        parts = self.results, self.told, self.usable, self.passed, self.lacking
-        results, told, usable, passed, lacking = (part[rows] for part in parts)
-        return Findings(results, told, usable, passed, lacking, self.substitute)
+        masks = self.told, self.usable, self.passed, self.lacking
+        told, usable, passed, lacking = (mask[rows] for mask in masks)
+        return Findings(self.results[rows], told, usable, passed, lacking, self.substitute)
 
     @property
     def asked(self) -> Mask:

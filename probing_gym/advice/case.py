@@ -143,10 +143,11 @@ def settle(cases: Sequence[Case]) -> None:
 
 def _findings(cases: Sequence[Case]) -> Findings:
     results = np.array([case._values for case in cases])
+    width = results.shape[1]
 
     def marked(subsets: Iterable[Iterable[int]]) -> Mask:
         mask = np.zeros(results.shape, bool)
-        mask.put([row * mask.shape[1] + i for row, own in enumerate(subsets) for i in own], True)
+        mask.put([row * width + i for row, own in enumerate(subsets) for i in own], True)
         return mask
 
     told = marked(case._told for case in cases)

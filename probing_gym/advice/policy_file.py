@@ -131,7 +131,9 @@ def _policy(content: Data, kind: type[Kind]) -> Kind:
 
 
 def _test(data: Data) -> Test:
-    test = Test(*(tuple(v) if isinstance(v := data[key], list) else v for key in TEST_KEYS))
+    parts: list[Any] = [data[key] for key in TEST_KEYS]
+    parts = [tuple(part) if isinstance(part, list) else part for part in parts]
+    test = Test(*parts)
     _check_texts(test.name, test.unit, test.convention, *test.categories, *test.missing)
     check(isinstance(test.categories, tuple) and isinstance(test.missing, tuple))
     check(test.type in (["category"] if test.categories else ["number", "date"]))

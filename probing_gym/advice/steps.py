@@ -81,13 +81,13 @@ class Node:
     def order(self, findings: Findings) -> Order:
         tests, substitutes = np.zeros((2, *findings.told.shape), bool)
         for step, rows, option in self._reached(findings, np.arange(len(tests))):
-            tests[np.ix_(rows, sorted(step.tests | option.added))] = True
-            substitutes[np.ix_(rows, sorted(option.added))] = True
+            tests[rows[:, None], sorted(step.tests | option.added)] = True
+            substitutes[rows[:, None], sorted(option.added)] = True
             for above in self.walk() if findings.substitute else ():
                 if above.rule and above.otherwise is step:  # Its own tests are substitutes too.
                     own = step.tests.difference(*(b.tests_in_use for b in above.branches))
                     unread = rows[findings.passed[rows, above.rule.test]]
-                    substitutes[np.ix_(unread, sorted(own))] = True
+                    substitutes[unread[:, None], sorted(own)] = True
         return Order(tests & ~findings.asked, substitutes & ~findings.asked)
 
     def estimate(self, findings: Findings) -> Floats:
@@ -127,7 +127,7 @@ class Node:
     ) -> Iterator[tuple["Node", Array, Substitution]]:
         """The steps at which `rows` now stand: those that await a test, and the last ones."""
         if self.rule is not None:
-            ready = findings.asked[np.ix_(rows, sorted(self.tests))].all(axis=1)
+            ready = findings.asked[rows[:, None], sorted(self.tests)].all(axis=1)
             if not ready.all():
                 yield self, rows[~ready], NO_SUBSTITUTION
             rows = rows[ready]

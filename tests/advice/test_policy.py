@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import probing_gym
+from advice.markers import decide
 from probing_gym import InputError
 from probing_gym.advice.advise import advise
 
@@ -20,13 +21,6 @@ PRICES = {"pain": 2, "swab": 30, "scan": 40, "shoe": 1}
 @pytest.fixture
 def policy(ward):
     return probing_gym.load_policy(ward[0] / "tree.json")
-
-
-def decide(policy, results, **options):
-    case = policy.start(**options)
-    while tests := case.next_tests:
-        case.tell({name: results[name] for name in tests})
-    return case
 
 
 def rows_of(text):
