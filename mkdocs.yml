@@ -49,6 +49,7 @@ nav:
       - advice.md
       - advice-method.md
       - policies.md
+      - live.md
   - Teaching: teaching.md
   - The classroom: classroom.md
   - Reference:

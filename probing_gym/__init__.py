@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     )
     from probing_gym.learning.fitted_class import fitted_class
     from probing_gym.learning.predictor import Predictor
+    from probing_gym.live import LiveLearner
     from probing_gym.reports.advice_report import AdviceReport, advise
     from probing_gym.scoring import Ledger
     from probing_gym.tasks.monitoring import MonitoringTask
@@ -41,6 +42,7 @@ __all__ = [
     "Game",
     "InputError",
     "Ledger",
+    "LiveLearner",
     "MissingExtraError",
     "MonitoringGame",
     "MonitoringTask",
@@ -77,6 +79,7 @@ _HOMES = {
     "learning.fitted_class": ["fitted_class"],
     "learning.predictor": ["Predictor"],
     "reports.advice_report": ["AdviceReport", "advise"],
+    "live": ["LiveLearner"],
     "scoring": ["Ledger"],
     "tasks.monitoring": ["MonitoringTask"],
     "tasks.task": ["QueryTask", "Task"],

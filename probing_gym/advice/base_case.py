@@ -14,7 +14,7 @@ Read = dict[int, tuple[float, str]]
 """For some tests, what `Test.read` made of the result."""
 
 
-class Menu:
+class PricedTests:
     """Tests by name, with their prices."""
 
     def __init__(self, features: Iterable[Test], prices: Features) -> None:
@@ -33,7 +33,7 @@ class Menu:
 class BaseCase:
     """A case that awaits some tests, or is decided."""
 
-    def __init__(self, menu: Menu) -> None:
+    def __init__(self, menu: PricedTests) -> None:
         self._menu = menu
         self._values = np.full(len(menu._features), np.nan)
         self._told: list[int] = []

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from probing_gym.advice.base_case import BaseCase, Menu
+from probing_gym.advice.base_case import BaseCase, PricedTests
 from probing_gym.advice.candidates import Candidate, Findings
 from probing_gym.advice.reading import Test
 from probing_gym.arrays import Mask
@@ -28,7 +28,7 @@ class Stakes(NamedTuple):
     """The loss that decisions go by, where a floor on recall makes it differ from the true one."""
 
 
-class Procedure(Menu):
+class Procedure(PricedTests):
     """A candidate, with the names, prices and stakes that it takes to use it on new cases."""
 
     def __init__(

@@ -88,8 +88,8 @@ class Guarded(Agent):
         else:
             rounds.follow(self._player(self.played))
         # The last reward of a costly game also settles the earlier rounds' losses.
-        if not costly or (audit and not rounds.over):
-            self.learn(rounds.feedback(), base_cost)
+        if (not costly or (audit and not rounds.over)) and (feedback := rounds.feedback()):
+            self.learn(feedback, base_cost)
 
     def learn(self, feedback: Feedback, base_cost: float = 0.0) -> None:
         """Estimate each expert's cost z, with b last. `base_cost` is b's own, if it played."""

@@ -113,11 +113,9 @@ class GuardedRounds:
         obs[self._game.layout.arrived :] = self._held_feedback
         return obs, self._held_reward, self.over
 
-    def feedback(self) -> Feedback:
-        """The label of the round that just ended, which must have been shown."""
-        feedback = self._game.decode(self._obs).feedback
-        assert feedback is not None
-        return feedback
+    def feedback(self) -> Feedback | None:
+        """The label of the round that just ended. A live case's may never come."""
+        return self._game.decode(self._obs).feedback
 
     def _now(self) -> float:
         return float(self._obs[self._game.layout.elapsed])
