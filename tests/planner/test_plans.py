@@ -6,10 +6,13 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from numpy.random import default_rng
+from scipy.stats import norm
 
 from games import FREE, SEQUENTIAL, probing_games, probing_task, seeds, table, width_of
 from probing_gym import Task
-from probing_gym.learning.planning import make_plan, planner
+from probing_gym.learning.networks.training_set import States
+from probing_gym.learning.planning import make_plan, planner, train_plan
 from probing_gym.learning.planning.plans import EnsemblePlan, LinearPlan
 from probing_gym.learning.planning.trees import TreeGrower
 from probing_gym.learning.predictor import decide
@@ -18,14 +21,14 @@ both_games = pytest.mark.parametrize("env_id", [SEQUENTIAL, FREE])
 
 
 def uniform(rows, width):
-    return np.random.default_rng(0).uniform(-1, 1, (rows + 1_000, width))
+    return default_rng(0).uniform(-1, 1, (rows + 1_000, width))
 
 
 def played(values, labels, env_id=SEQUENTIAL, limits=None, **task):
     """The plan, and on the last 1,000 rows, which it never saw: its purchases and its decisions."""
     made = Task.from_arrays(values, labels, **{"loss": "zero_one", "error_cost": 100} | task)
     game = gym.make(env_id, task=made, **limits or {}).unwrapped.game
-    plan = make_plan(game, values[:-1_000], labels[:-1_000], rng=np.random.default_rng(0))
+    plan = make_plan(game, values[:-1_000], labels[:-1_000], rng=default_rng(0))
     bought, predicted = plan.play(values[-1_000:])
     return plan, bought, decide(game.loss, predicted)
 
@@ -41,7 +44,7 @@ def switched(values):
 )
 def test_an_unbought_value_changes_no_purchase_and_no_prediction(drawn, seed):
     env_id, kind, task_settings, options = drawn
-    rng = np.random.default_rng(seed)
+    rng = default_rng(seed)
     values, labels = table(rng, 60, width_of(task_settings), kind)
     labels[:-2] = np.digitize(values[:-2].sum(axis=1), [0, 2])
     task = probing_task(values, labels, kind, **task_settings)
@@ -103,7 +106,7 @@ def test_for_a_number_it_buys_what_saves_more_than_its_price(env_id, loss, price
 def test_a_dear_mistake_moves_the_decision_to_bayes_threshold(env_id):
     values = uniform(4_000, 1)
     chance = (values[:, 0] + 1) / 2
-    labels = (np.random.default_rng(1).random(len(values)) < chance).astype(int)
+    labels = (default_rng(1).random(len(values)) < chance).astype(int)
     _, _, decided = played(values, labels, env_id, prices=0.1, loss=[[0, 1], [4, 0]])
     assert np.mean(decided == (chance[-1_000:] > 1 / 5)) > 0.94
 
@@ -144,7 +147,7 @@ def test_under_a_limit_it_passes_over_the_bargain_that_would_use_it_up(env_id, l
 
 def test_a_small_table_gets_a_linear_model_unless_it_clearly_needs_more():
     values = uniform(150, 3)
-    noise = np.random.default_rng(1).normal(0, 0.2, len(values))
+    noise = default_rng(1).normal(0, 0.2, len(values))
     task = {"prices": 1, "loss": "squared"}
     straight, bought, _ = played(values, values[:, 0] + noise, **task)
     assert isinstance(straight, LinearPlan)
@@ -155,9 +158,68 @@ def test_a_small_table_gets_a_linear_model_unless_it_clearly_needs_more():
 def test_a_tree_splits_where_the_slopes_change_and_routes_the_unbought():
     values = np.tile([0.0, 1, 2, 3, np.nan], 60)[:, None]
     slopes = np.tile([1.0, 1, -1, -1, -1], 60)[:, None]
-    tree = TreeGrower(values, np.ones(300), np.random.default_rng(0)).grow(
+    tree = TreeGrower(values, np.ones(300), 5, default_rng(0)).grow(
         np.arange(300), slopes, np.ones(300)
     )
     assert (tree.cuts[0, 0], tree.unbought_right[0, 0]) == (1.5, True)
     # Newton's step is minus the mean slope, times the rate of 0.15, and shrunk a little.
     assert tree.outputs(values[:5])[:, 0] == pytest.approx(-0.15 * slopes[:5, 0], rel=0.05)
+
+
+def heavy_tail(kind, rng):
+    """A feature, and a label that it gives to within a variance of 1."""
+    if kind == "outliers":
+        a = np.where(np.arange(4_000) % 200 == 0, rng.uniform(50, 100, 4_000), rng.random(4_000))
+        return a, a + rng.normal(size=4_000)
+    logs = rng.permutation(1.5 * norm.ppf((np.arange(4_000) + 0.5) / 4_000))
+    return np.exp(logs) if kind == "lognormal" else logs, np.exp(logs) + rng.normal(size=4_000)
+
+
+@pytest.mark.parametrize("kind", ["outliers", "lognormal", "lognormal label"])
+def test_it_buys_the_feature_that_explains_a_heavy_tail(kind):
+    a, labels = heavy_tail(kind, default_rng(0))
+    values = np.column_stack([a, uniform(3_000, 1)])
+    plan, bought, decided = played(values, labels, prices=5, error_cost=1, loss="squared")
+    assert bought.mean(axis=0) == pytest.approx([1, 0], abs=0.02)
+    assert np.square(decided - labels[-1_000:]).mean() < labels[-1_000:].var() / 4
+    # With nothing bought, the loss to expect is the labels' variance, tail and all.
+    nothing = States.of(plan.game.features, plan.inputs, values[:1], np.zeros((1, 2), bool), None)
+    expected = plan.ensemble.outcome.risk(plan.ensemble.forecast(nothing))
+    assert expected == pytest.approx(labels[:3_000].var(), rel=0.4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_ten_ill_rows_in_a_thousand_give_nearly_bayes_rule(seed):
+    # Bayes's rule buys the marker, says "ill" above 1.73, and costs 1 + 4.2 + 5.1.
+    ill = (np.arange(2_000) % 100 == 0).astype(int)
+    values = default_rng(seed).normal(size=(2_000, 2)) + ill[:, None] * [3, 0]
+    plan, _, _ = played(values, ill, prices=1, error_cost=1, loss=[[0, 100], [5_000, 0]])
+    healthy = np.column_stack([norm.ppf((np.arange(1_000) + 0.5) / 1_000), values[-1_000:, 1]])
+    cost = 0
+    for truth, share in enumerate([0.99, 0.01]):
+        bought, chances = plan.play(healthy + np.array([3 * truth, 0]))
+        losses = plan.game.loss(decide(plan.game.loss, chances), np.full(1_000, truth))
+        cost += share * np.mean(bought.sum(axis=1) + losses)
+    assert cost < 13
+
+
+def test_rare_rows_are_drawn_more_often_and_their_weights_make_up_for_it():
+    values, ill = uniform(0, 1), (np.arange(1_000) < 10).astype(int)
+    game = gym.make(FREE, task=Task.from_arrays(values, ill, prices=1, loss="zero_one"))
+    cases, _ = planner.shuffled_cases(game.unwrapped.game, values, ill, None, rng := default_rng(0))
+    rows, weights = cases.draw(5_000, rng)
+    assert cases.labels[rows].mean() > 0.08
+    assert np.mean(weights * cases.labels[rows]) == pytest.approx(0.01, rel=0.02)
+
+
+def test_training_tells_its_progress_and_what_it_did_with_each_row():
+    values = uniform(0, 2)
+    labels, shares = (values[:, 0] > 0).astype(int), []
+    task = Task.from_arrays(values, labels, prices=1, loss="zero_one", error_cost=100)
+    game = gym.make(SEQUENTIAL, task=task).unwrapped.game
+    trained = train_plan(game, values, labels, progress=shares.append, rng=default_rng(0))
+    assert shares == sorted(shares)
+    assert shares[-1] == 1
+    assert sorted(trained.rows) == list(range(1_000))
+    assert trained.bought[:, 0].all()
+    assert np.mean(trained.predicted.argmax(axis=1) == labels[trained.rows]) > 0.97

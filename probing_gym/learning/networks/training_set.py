@@ -99,6 +99,11 @@ class TrainingSet:
     def __len__(self) -> int:
         return len(self.labels)
 
+    @property
+    def unusual(self) -> int:
+        """How many rows lie outside the commonest class. With a numeric label, all do."""
+        return len(self) - int(np.bincount(self.labels).max() if self.game.classes else 0)
+
     def draw(self, count: int, rng: Generator) -> tuple[Array, Values]:
         """Rows, among which rare labels are commoner, and the weights that make up for that.
 

@@ -18,6 +18,10 @@ BURST = 10
 SHARES = (0.2, 0.35, 0.5, 0.65, 0.85)
 LEAST_GAIN = 0.002
 MOST_CLASSES = 10
+SHALLOW, DEEP, DEEP_ROWS = 3, 5, 500
+"""Trees are deep only if this many rows lie outside the commonest class."""
+FEWEST_ROWS = 20
+"""With fewer such rows, nothing would show whether trees help."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +50,7 @@ def second_opinion(
     amend it.
     """
     game, outcome, count = cases.game, cases.outcome, len(bought)
-    if outcome.width > MOST_CLASSES:
+    if outcome.width > MOST_CLASSES or cases.unusual < FEWEST_ROWS:
         return None, forecast
     # Each row also appears with what another row bought, since a new row's path may differ.
     rows = np.concatenate([np.arange(count), np.resize(rng.permutation(len(cases)), 2 * count)])
@@ -56,7 +60,9 @@ def second_opinion(
     if np.isnan(values).all():
         return None, forecast
     labels, folds = cases.labels[rows], cases.folds[rows]
-    grower, start = TreeGrower(values, outcome.balance(labels) ** 0.5, rng), outcome.start(labels)
+    depth = SHALLOW if cases.unusual < DEEP_ROWS else DEEP
+    grower = TreeGrower(values, outcome.balance(labels) ** 0.5, depth, rng)
+    start = outcome.start(labels)
     outputs = np.tile(start, (FOLDS, len(rows), 1))
     trees: list[Trees] = []
     without = outcome.score(forecast, labels[:count]).mean()

@@ -23,6 +23,7 @@ from probing_gym.learning.planning.selectors import find_selector
 from probing_gym.learning.planning.stepwise import BuyingRule, StepwisePolicy
 from probing_gym.learning.planning.worth import WorthLearner
 from probing_gym.learning.predictor import decide
+from probing_gym.tasks.losses import CostMatrix
 
 STEPS = (300, 600, 1_200)
 """The most training steps of the predictor in each pass."""
@@ -87,11 +88,14 @@ def make_plan(
         copies = CopyEnsemble(as_predictor(predictor, game), cases, rng)
         return _train(copies, cases, rng).plan
     plan, rows, bought, predicted = _train(NetworkLearner(cases, rng), cases, rng)
-    is_tiny = _is_tiny(cases)
+    is_tiny = len(cases) < TINY_TABLE or cases.unusual < FEW_UNUSUAL
     if len(cases) > (len(rows) if is_tiny else SMALL_TABLE) or game.n_features > LINEAR_FEATURES:
         return plan
     losses = game.loss(decide(game.loss, predicted), cases.labels[rows])
     costs = game.features.cost(bought) + game.error_cost * losses
+    if cases.unusual < FEW_UNUSUAL and isinstance(game.loss, CostMatrix):
+        # Networks can be lucky with so few rare rows, so they are charged one more dear mistake.
+        costs += game.error_cost * game.loss.matrix.max() / len(costs)
     return linear_plan(cases, costs, margin=2.5 if is_tiny else -0.5) or plan
 
 
@@ -124,11 +128,6 @@ def shuffled_cases(
 def _check(game: ProbingGame) -> None:
     if reason := cannot_plan(game):
         raise InputError(f"The planner cannot play this game: {reason}")
-
-
-def _is_tiny(cases: TrainingSet) -> bool:
-    unusual = len(cases) - np.bincount(cases.labels).max() if cases.game.classes else len(cases)
-    return bool(len(cases) < TINY_TABLE or unusual < FEW_UNUSUAL)
 
 
 def _train(

@@ -4,13 +4,17 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from probing_gym.arrays import Array, Floats
 from probing_gym.learning.networks.training_set import TrainingSet
 from probing_gym.learning.planning.stepwise import BuyingRule, Paths, StepwisePolicy
 
 RISK_WEIGHTS = (0.0, 0.3, 0.6, 0.9)
-THRESHOLDS = 40
+THRESHOLDS = 60
+BLUR = 0.2
+"""A threshold is judged as if it were off by about this much, as it will be on new rows. That keeps
+it clear of the edge past which every case stops at once."""
 MOST_ROWS, MOST_PURCHASES = 6_000, 80_000
 """A rule is tried on as many rows as stay within both of these."""
 SCREEN_ROWS, FINALISTS = 200, 3
@@ -85,7 +89,7 @@ def _best_threshold(paths: Paths, rule: BuyingRule) -> tuple[float, BuyingRule]:
     passed = thresholds.searchsorted(lowest.ravel())
     changes = np.bincount(passed, np.diff(paths.costs, axis=0).ravel(), THRESHOLDS + 1)
     costs = paths.costs[0].mean() + changes[::-1].cumsum()[::-1][1:] / paths.costs.shape[1]
-    smooth = np.convolve(np.pad(costs, 1, mode="edge"), [0.25, 0.5, 0.25], "valid")
+    smooth = gaussian_filter1d(costs, BLUR / (thresholds[1] - thresholds[0]), mode="nearest")
     return float(smooth.min()), replace(rule, threshold=float(thresholds[smooth.argmin()]))
 
 

@@ -7,10 +7,9 @@ from numpy.random import Generator
 
 from probing_gym.arrays import Array, Floats
 
-DEPTH = 5
-BINS = 48
+BINS = 96
 RATE = 0.15
-PENALTY = 3.0
+PENALTY = 2.0
 """The ridge penalty on a leaf's value."""
 ROWS_A_TREE, COLUMNS_A_TREE = 3_000, 12
 
@@ -49,9 +48,9 @@ class Trees:
 class TreeGrower:
     """Grows trees on these rows, level by level, from histograms of their gradients."""
 
-    def __init__(self, values: Array, weights: Floats, rng: Generator) -> None:
+    def __init__(self, values: Array, weights: Floats, depth: int, rng: Generator) -> None:
         """`weights` says how much each row counts in the quantiles at which a tree may cut."""
-        self._rng = rng
+        self._depth, self._rng = depth, rng
         self._cuts = np.full((values.shape[1], BINS), np.finfo(np.float32).max, np.float64)
         self._bins = np.full(values.shape, BINS, np.uint8)  # The last bin is for the unbought.
         self._usage = np.zeros(values.shape[1])
@@ -79,7 +78,7 @@ class TreeGrower:
         amounts = np.vstack([slopes.T, curvatures])
         spread = amounts.repeat(len(offered), axis=1)
         nodes, levels, size = np.zeros(len(rows), np.intp), [], len(offered) * (BINS + 1)
-        for level in range(DEPTH):
+        for level in range(self._depth):
             places = (slots + size * nodes[:, None]).ravel()
             sums = np.array(
                 [np.bincount(places, amount, size << level) for amount in spread], np.float32
@@ -88,7 +87,7 @@ class TreeGrower:
             levels.append((offered[column], self._cuts[offered[column], cut], right))
             own = bins[np.arange(len(rows)), column[nodes]]
             nodes = 2 * nodes + np.where(own == BINS, right[nodes], own > cut[nodes])
-        totals = np.array([np.bincount(nodes, amount, 1 << DEPTH) for amount in amounts])
+        totals = np.array([np.bincount(nodes, amount, 1 << self._depth) for amount in amounts])
         leaves = -RATE * totals[:-1] / (totals[-1] + PENALTY)
         columns, cuts, unbought_right = (np.concatenate(part) for part in zip(*levels, strict=True))
         return Trees(columns[None], cuts[None], unbought_right[None], leaves.T[None])
@@ -103,17 +102,13 @@ def _cuts(values: Floats, weights: Floats) -> Floats:
     return np.asarray((distinct[below] + distinct[below + 1]) / 2)
 
 
-_UP_TO = np.triu(np.ones((BINS + 1, BINS), np.float32))
-_LEFT_OF = np.hstack([_UP_TO + (np.arange(BINS + 1) == BINS)[:, None], _UP_TO]).astype(np.float32)
-"""Bins by splits: whether the bin goes left. The unbought go left in the first half."""
-
-
 def _best_splits(sums: Array) -> tuple[Array, Array, Array]:
     """For each node: whether the unbought go right, the column, and the last bin that goes left.
 
     `sums` is the slopes and then the curvature, by nodes by columns by bins.
     """
-    left = (sums.reshape(-1, BINS + 1) @ _LEFT_OF).reshape(*sums.shape[:-1], -1)
+    up_to = sums[..., :BINS].cumsum(axis=-1)
+    left = np.concatenate([up_to + sums[..., BINS:], up_to], axis=-1)  # The unbought go left first.
     gains: Array = np.zeros(left.shape[1:], np.float32)
     for side in (left, left[..., BINS - 1 : BINS] - left):
         gains += np.einsum("k...,k...->...", side[:-1], side[:-1]) / (side[-1] + PENALTY)

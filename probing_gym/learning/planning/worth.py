@@ -13,7 +13,7 @@ from probing_gym.learning.networks.training_set import FOLDS, States, TrainingSe
 HIDDEN = (64, 64)
 BATCH = 192
 RATE = 5e-3
-STATES, STATES_A_ROW = 16_000, 24
+STATES, STATES_A_ROW = 12_000, 24
 PASSES = 2
 TRIED, FAVOURITES = 16, 6
 """Each state tries this many purchases: its favourites so far, and others at random."""
