@@ -88,7 +88,7 @@ def _notes(problem: Problem, predictor: AdditivePredictor) -> list[str]:
     if (cases := int(problem.cases.max()) + 1) < (rows := len(problem.cases)):
         owner = problem.table.reading.split_by
         why = f"rows with one {owner!r}, or copies of a row," if owner else "copies of a row"
-        notes.append(f"The {rows:,} rows are {cases:,} cases: {why} were never split up.")
+        notes.append(f"The {rows:,} rows are {cases:,} cases: {why} were always kept together.")
     if len(predictor.labels) == MOST_ROWS:
         notes.append(f"The choice was made on a random {MOST_ROWS:,} of the training rows.")
     if predictor.passed_over:

@@ -11,7 +11,8 @@ from probing_gym.errors import InputError
 
 KINDS = ("panel", "tree", "planner")
 """From the easiest to read to the hardest."""
-CONFIDENCE = 0.95
+CONFIDENCE, SMALL_CONFIDENCE, SMALL = 0.95, 0.99, 1_000
+"""On a small table, the luck of training adds much to that of the rows, and the test misses it."""
 WORTH_READING = 0.02
 """A rule that can be read is kept unless the planner saves this share of its cost."""
 
@@ -61,4 +62,5 @@ def least_saving(own: Outcome, rival: Outcome) -> float:
     savings = (rival.spent + rival.mistakes) - (own.spent + own.mistakes)
     gaps = np.bincount(np.unique(own.cases, return_inverse=True)[1], savings - savings.mean())
     error = gaps.std(ddof=1) * np.sqrt(len(gaps)) / len(savings)
-    return float(savings.mean() - stdtrit(len(gaps) - 1, CONFIDENCE) * error)
+    confidence = SMALL_CONFIDENCE if len(gaps) < SMALL else CONFIDENCE
+    return float(savings.mean() - stdtrit(len(gaps) - 1, confidence) * error)

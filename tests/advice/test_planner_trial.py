@@ -103,11 +103,12 @@ def costing(pose):
     return costing
 
 
-def test_the_least_saving_is_a_paired_t_tests_and_a_case_counts_once(costing):
-    own, rival = np.random.default_rng(0).uniform(size=(2, 40))
-    expected = ttest_rel(rival, own, alternative="greater").confidence_interval().low
+@pytest.mark.parametrize(("cases", "confidence"), [(999, 0.99), (1_000, 0.95)])
+def test_the_least_saving_is_a_paired_t_tests_and_a_case_counts_once(cases, confidence, costing):
+    own, rival = np.random.default_rng(0).uniform(size=(2, cases))
+    expected = ttest_rel(rival, own, alternative="greater").confidence_interval(confidence).low
     assert least_saving(costing(own), costing(rival)) == pytest.approx(expected)
-    thrice = [costing(spent.repeat(3), np.arange(40).repeat(3)) for spent in (own, rival)]
+    thrice = [costing(spent.repeat(3), np.arange(cases).repeat(3)) for spent in (own, rival)]
     assert least_saving(*thrice) == pytest.approx(expected)
 
 
