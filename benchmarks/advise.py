@@ -1,8 +1,9 @@
-"""The figures of docs/advice.md: python benchmarks/advise.py [speed] [heart] [coverage]
+"""The figures of docs/advice-method.md: python benchmarks/advise.py [PART ...]
 
 speed     CPU time and peak memory of the whole command, on 10,000 and 100,000 rows by 30 features
 heart     held-out cost on `heart`, against the best subsets of a cross-validated ridge classifier
-coverage  how often the 95% interval holds what the saved policy costs on fresh rows
+balanced, rare, lognormal
+          how often the 95% interval holds what the saved policy costs on fresh rows
 
 It exits with status 1 if a target is missed. Peak memory is measured on Linux and macOS only.
 """
@@ -10,18 +11,24 @@ It exits with status 1 if a target is missed. Peak memory is measured on Linux a
 import subprocess
 import sys
 import tempfile
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import astuple
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from probing_gym.advice.advise import advise
+from probing_gym.advice.advise import Advice, advise
+from probing_gym.advice.candidates import play
 from probing_gym.advice.problem import Problem
-from probing_gym.advice.steps import play
 from probing_gym.tables.column import Column
 from probing_gym.tables.priced import with_prices
 from probing_gym.tables.prices import PriceList
 from probing_gym.tables.table import Table
 
+FRESH_ROWS = 200_000
 BEST_SUBSETS = {100: 26, 1_000: 237, 10_000: 1_748}
 MEASURED = """
 import resource, sys, time
@@ -71,23 +78,71 @@ def heart() -> bool:
     return bool(met)
 
 
-def coverage(rows: int = 300, tables: int = 100) -> bool:
-    held, gaps = 0, []
+def balanced(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    return draw(rows, 6, rng)
+
+
+def rare(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """One case in a hundred is ill, which raises a marker by three deviations."""
+    ill = rng.random(rows) < 0.01
+    return rng.normal(3 * ill)[:, None], ill * 1.0
+
+
+def lognormal(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Two of three features multiply the label, and so does noise."""
+    values = rng.normal(size=(rows, 3))
+    return values, np.exp(values @ [0.7, 0.4, 0] + rng.normal(0, 0.7, rows))
+
+
+class Kind(NamedTuple):
+    """Made-up tables, and their stakes."""
+
+    draw: Callable[[int, np.random.Generator], tuple[np.ndarray, np.ndarray]]
+    rows: int
+    price: float
+    error_cost: float | dict[str, float]
+    classes: tuple[str, ...] = ("well", "ill")
+
+    def problem(self, rng: np.random.Generator) -> Problem:
+        values, truth = self.draw(self.rows, rng)
+        columns = [Column(f"x{index}", own) for index, own in enumerate(values.T)]
+        table = Table("drawn", columns, Column("y", truth, self.classes), np.arange(self.rows))
+        return Problem.of(with_prices(table, PriceList(each=self.price), ()), self.error_cost)
+
+    def true_cost(self, advice: Advice, kind: str, rng: np.random.Generator) -> float:
+        game, (values, truth) = advice.problem.game, self.draw(FRESH_ROWS, rng)
+        played = play(advice.candidates[kind], values, advice.problem.context)
+        labels = truth.astype(int) if self.classes else truth
+        losses = game.loss(played.decisions(advice.deciding[kind]), labels)
+        return float((played.spent(game.features) + game.error_cost * losses).mean())
+
+
+KINDS = {
+    "balanced": Kind(balanced, 300, 2.0, 100),
+    "rare": Kind(rare, 1_000, 1.0, {"ill": 5_000, "well": 100}),
+    "lognormal": Kind(lognormal, 1_000, 0.3, 1, classes=()),
+}
+
+
+def coverage(name: str, tables: int = 100) -> bool:
+    kind, found, saved = KINDS[name], [], Counter()
     for seed in range(tables):
         rng = np.random.default_rng(seed)
-        values, truth = draw(rows, 6, rng)
-        columns = [Column(f"x{index}", own) for index, own in enumerate(values.T)]
-        table = Table("drawn", columns, Column("y", truth, ("no", "yes")), np.arange(rows))
-        problem = Problem.of(with_prices(table, PriceList(each=2.0), ()), 100)
-        advice, (fresh, outcome) = advise(problem, seed), draw(50_000, 6, rng)
-        spent, decided = play(advice.panel, fresh, problem.game)
-        real, said = (spent + 100 * (decided != outcome)).mean(), advice.outcomes["panel"].cost
-        held += said.low <= real <= said.high
-        gaps.append(said.mean / real - 1)
-    print(f"{rows} rows: the interval held on {held} of {tables} tables; bias {np.mean(gaps):+.1%}")
-    return held >= 0.85 * tables
+        advice = advise(kind.problem(rng), seed)
+        outcome, real = advice.outcomes[advice.kind], kind.true_cost(advice, advice.kind, rng)
+        found.append([*(np.array(astuple(outcome.cost)) / real), outcome.too_thin is not None])
+        saved[advice.kind] += 1
+    means, lows, highs, is_thin = np.array(found).T
+    held = (lows <= 1) & (highs >= 1)
+    print(
+        f"{name}: held on {held.sum()} of {tables} tables, and too low on {(highs < 1).sum()}; "
+        f"bias {means.mean() - 1:+.1%}; median width {np.median(highs - lows):.0%} of the cost; "
+        f"too thin on {is_thin.sum():.0f}, among them {is_thin[~held].sum():.0f} of the misses; "
+        f"saved {dict(saved)}"
+    )
+    return bool(held.mean() >= 0.9)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (speed, heart, coverage)}
+    parts = {"speed": speed, "heart": heart} | {name: partial(coverage, name) for name in KINDS}
     sys.exit(not all([parts[name]() for name in sys.argv[1:] or parts]))  # noqa: C419

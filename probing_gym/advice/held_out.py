@@ -88,10 +88,12 @@ class HeldOut:
         played = self.play(final.candidate, rows)
         decisions = played.decisions(final.deciding)
         # One class for everyone is not fitted to any row, whereas folds may each choose another.
-        if by_stand_ins is not None and not (game.classes and np.ptp(decisions) == 0):
+        stood_in = by_stand_ins is not None and not (game.classes and np.ptp(decisions) == 0)
+        if by_stand_ins is not None and stood_in:
             decisions = by_stand_ins[rows].astype(decisions.dtype)
         truth = problem.labels[rows], problem.cases[rows]
-        return Outcome(played.spent(game.features), decisions, *truth, game.loss, game.error_cost)
+        stakes = game.loss, game.error_cost
+        return Outcome(played.spent(game.features), decisions, *truth, *stakes, stood_in)
 
     def spending_as(
         self, final: Candidate, make: Callable[[float], C], rows: Array, cost: float

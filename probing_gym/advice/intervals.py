@@ -10,6 +10,8 @@ from probing_gym.arrays import Array, Floats, Mask
 
 TAIL = 0.025
 """The chance that the truth lies beyond one end of an interval."""
+SETTLED = 75
+"""With this many cases, a policy varies about its stand-ins as much as their mean cost does."""
 HEAVIEST = 0.8
 """The largest tail index that is believed. At 1, the mean would be infinite."""
 
@@ -23,17 +25,25 @@ class ConfidenceInterval:
     high: float
 
 
-def interval(values: Floats, cases: Array, least: float, most: float) -> ConfidenceInterval:
+def interval(
+    values: Floats, cases: Array, least: float, most: float, by_stand_ins: bool = False
+) -> ConfidenceInterval:
     """Gaffke's interval for the mean of `values`, which could have been from `least` to `most`.
 
     Rows that show too few dear mistakes by luck also show too little spread, which fools
     Student's interval. So each end allows for one more case, at that end's extreme.
+
+    A policy differs from the stand-ins that are scored in its place. That adds a variance which
+    falls with the square of the number of cases, and so matters only in small tables.
     """
     groups, mean = np.unique(cases, return_inverse=True)[1], float(values.mean())
     gaps = np.bincount(groups, values - mean) * (groups.max() + 1) / len(values)
+    gaps *= math.sqrt(1 + by_stand_ins * min(SETTLED / len(gaps), 1))
     below = _upper_end(np.append(-gaps, mean - least))
     above = _upper_end(np.append(gaps, most - mean))
-    return ConfidenceInterval(mean, min(max(mean - below, least), mean), mean + above)
+    return ConfidenceInterval(
+        mean, min(max(mean - below, least), mean), max(min(mean + above, most), mean)
+    )
 
 
 def _upper_end(values: Floats) -> float:

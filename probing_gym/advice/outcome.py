@@ -1,5 +1,6 @@
 """What one way of buying did on held-out rows, and how far that can be trusted."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,9 +12,10 @@ from probing_gym.tasks.losses import CostMatrix, Loss
 from probing_gym.text import counted
 
 FEW_OF_A_CLASS = 30
-FEW_DEAR_CASES = 10
-DOUBT = 0.25
+CLASS_DOUBT, TAIL_DOUBT = 0.25, 0.5
 """Having few cases matters if it could hide this share of the cost per case."""
+DEAREST, THEIR_SHARE = 0.02, 1 / 3
+"""Mistakes have a heavy tail if so few cases carry so much. Of normal errors they carry 14%."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,8 @@ class Outcome:
     cases: Array
     loss: Loss
     error_cost: float
+    by_stand_ins: bool = False
+    """Whether the decisions are those of policies that were made without each fold."""
 
     @cached_property
     def mistakes(self) -> Floats:
@@ -42,16 +46,16 @@ class Outcome:
     @cached_property
     def cost(self) -> ConfidenceInterval:
         least, most = self.spent.min(), self.spent.max() + self._worst
-        return interval(self.spent + self.mistakes, self.cases, float(least), float(most))
+        return self._interval(self.spent + self.mistakes, float(least), float(most))
 
     @property
     def cost_of_mistakes(self) -> ConfidenceInterval:
-        return interval(self.mistakes, self.cases, 0.0, self._worst)
+        return self._interval(self.mistakes, 0.0, self._worst)
 
     @property
     def error(self) -> ConfidenceInterval:
         most = 1.0 if self.loss.classes else self._worst / self.error_cost
-        return interval(self.errors, self.cases, 0.0, most)
+        return self._interval(self.errors, 0.0, most)
 
     def saving_over(self, other: "Outcome") -> ConfidenceInterval:
         """How much less than `other` this costs on the same rows."""
@@ -61,7 +65,9 @@ class Outcome:
             changes = other._costs[:, :, None] - self._costs[:, None, :]
             least, most = min(changes.min(), 0), max(changes.max(), 0)
         ends = float(on_tests.min() + least), float(on_tests.max() + most)
-        return interval(on_tests + on_mistakes, self.cases, *ends)
+        return interval(
+            on_tests + on_mistakes, self.cases, *ends, self.by_stand_ins or other.by_stand_ins
+        )
 
     @property
     def confusion(self) -> Array:
@@ -82,6 +88,9 @@ class Outcome:
         reason = self._few_of_a_class() if self.loss.classes else self._few_dear_cases()
         return reason and f"The data is too thin to be sure of the cost: {reason}"
 
+    def _interval(self, values: Floats, least: float, most: float) -> ConfidenceInterval:
+        return interval(values, self.cases, least, most, self.by_stand_ins)
+
     def _few_of_a_class(self) -> str | None:
         doubts = {}
         for index, worst in enumerate(self._costs.max(axis=1)):
@@ -89,7 +98,7 @@ class Outcome:
             if (count := len(np.unique(self.cases[its]))) < FEW_OF_A_CLASS:
                 cost = interval(self.mistakes * its, self.cases, 0.0, float(worst))
                 doubts[self.loss.classes[index], count] = cost.high - cost.mean
-        if max(doubts.values(), default=0.0) <= DOUBT * self.cost.mean:
+        if max(doubts.values(), default=0.0) <= CLASS_DOUBT * self.cost.mean:
             return None
         name, count = max(doubts, key=doubts.__getitem__)
         return (
@@ -100,12 +109,12 @@ class Outcome:
 
     def _few_dear_cases(self) -> str | None:
         by_case = np.bincount(np.unique(self.cases, return_inverse=True)[1], self.mistakes)
-        count = int(np.searchsorted(np.sort(by_case)[::-1].cumsum(), by_case.sum() / 2)) + 1
-        few = np.clip(len(by_case) // 50, 1, FEW_DEAR_CASES)
-        if count > few or self.cost.high <= (1 + DOUBT) * self.cost.mean:
+        count = math.ceil(DEAREST * len(by_case))
+        share = np.sort(by_case)[-count:].sum() / (by_case.sum() or 1.0)
+        if share < THEIR_SHARE or self.cost.high <= (1 + TAIL_DOUBT) * self.cost.mean:
             return None
         return (
-            f"half of the cost of mistakes comes from just {counted(count, 'case')} of the "
+            f"{share:.0%} of the cost of mistakes comes from just {counted(count, 'case')} of the "
             f"{len(by_case):,} that it was tried on. New cases may bring larger mistakes still, "
             "and cost more than the range given."
         )

@@ -130,6 +130,10 @@ def _error_left(column: Column, target: Column, seed: int) -> float:
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(known))
     rows = rows[np.argsort(column.values[rows], kind="stable")]
     truth, values = target.values[rows], column.values[rows]
+    if not target.categories:  # Explaining a few extreme rows is not predicting nearly every row.
+        low, high = np.quantile(truth, [0.05, 0.95])
+        usual = (low <= truth) & (truth <= high) | (low == high)
+        truth, values = truth[usual], values[usual]
     below, above = np.diff(values, prepend=-np.inf), np.diff(values, append=np.inf)
     nearest = np.where(below <= above, np.roll(truth, 1), np.roll(truth, -1))
     if target.categories:

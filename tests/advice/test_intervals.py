@@ -1,5 +1,7 @@
 """Intervals, against textbook values and against means that are known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -80,6 +82,13 @@ def test_the_cost_holds_where_errors_have_a_heavy_tail(errors, loss, power):
     assert holds([guessed(own, loss).cost for own in tables], 1 + errors.moment(power)) >= 0.92
 
 
+@pytest.mark.parametrize(("rows", "factor"), [(75, 2**0.5), (7_500, 1.005)])
+def test_stand_ins_widen_the_intervals_of_small_tables_only(rows, factor):
+    own = outcome(*screened(np.random.default_rng(0), rows, 0.5, 0.4, 0.4), CostMatrix("ab"))
+    plain, wider = own.cost, replace(own, by_stand_ins=True).cost
+    assert (wider.high - wider.low) / (plain.high - plain.low) == pytest.approx(factor, rel=0.03)
+
+
 def test_a_policy_saves_exactly_nothing_over_itself():
     same = outcome(*screened(np.random.default_rng(0)))
     assert vars(same.saving_over(same)) == {"mean": 0, "low": 0, "high": 0}
@@ -99,8 +108,8 @@ def test_few_cases_of_a_dear_class_are_too_thin_and_of_a_cheap_one_are_not():
 
 
 def test_a_few_cases_that_carry_the_cost_are_too_thin():
-    errors = np.append(np.ones(997), [30, 30, 30])  # Two of them make 1,800 of 3,697: under half.
-    assert "just 3 cases of the 1,000" in guessed(errors).too_thin
+    errors = np.append(np.ones(997), [30, 30, 30])  # The dearest 20 make 2,717 of 3,697.
+    assert "73% of the cost of mistakes comes from just 20 cases" in guessed(errors).too_thin
 
 
 @pytest.mark.parametrize("rows", [100, 1_000])

@@ -56,6 +56,13 @@ def test_a_copy_of_a_numeric_target_in_other_units_gives_it_away(write, inspect)
     assert [w["column"] for w in inspect(write(text), "--target", "y")["warnings"]] == ["copy"]
 
 
+def test_a_column_that_explains_only_a_few_huge_targets_gives_nothing_away(write, inspect):
+    rng = np.random.default_rng(0)
+    sizes = np.append(rng.uniform(5e4, 1e5, 10), rng.random(290))
+    text = "size,copy,y\n" + "".join(f"{a},{2 * (y := a + rng.normal())},{y}\n" for a in sizes)
+    assert [w["column"] for w in inspect(write(text), "--target", "y")["warnings"]] == ["copy"]
+
+
 def test_flags_overrule_the_guesses(ward, inspect):
     flags = ["--type", "row=number", "--type", "GRADE=category", "--drop", "site,treated"]
     read = inspect(
