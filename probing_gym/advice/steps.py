@@ -8,9 +8,8 @@ import numpy as np
 
 from probing_gym.advice.candidates import Findings, Order
 from probing_gym.arrays import Array, Floats, Mask
-from probing_gym.game import ProbingGame
 from probing_gym.learning.additive.model import AdditiveModel
-from probing_gym.learning.predictor import decide, rows_by_mask
+from probing_gym.learning.predictor import rows_by_mask
 from probing_gym.tasks.features import Subset, subset_of
 
 
@@ -157,19 +156,3 @@ NO_SUBSTITUTION = Substitution(frozenset(), frozenset(), None)
 def gauge(chances: Floats) -> Floats:
     """The chance of the second of two classes, or of the likeliest among more."""
     return chances[:, 1] if chances.shape[1] == 2 else np.asarray(chances.max(axis=1))
-
-
-def play(step: Node, results: Floats, game: ProbingGame) -> tuple[Floats, Array]:
-    """What each row spends, and its decision. A test is paid for even if its result is blank."""
-    held = np.broadcast_to(game.features.mask(step.tests) | game.features.context, results.shape)
-    if step.rule is None:
-        assert step.model is not None
-        spent = np.full(len(results), game.features.bill(step.tests))
-        return spent, decide(game.loss, step.model(results, held))
-    spent, decisions = (
-        np.zeros(len(results)),
-        np.zeros(len(results), int if game.classes else float),
-    )
-    for following, rows in step.route(results, held):
-        spent[rows], decisions[rows] = play(following, results[rows], game)
-    return spent, decisions
