@@ -10,6 +10,7 @@ from probing_gym import __version__
 from probing_gym.advice.advise import Advice
 from probing_gym.advice.outcome import Outcome
 from probing_gym.advice.policy_file import costs_of_mistakes
+from probing_gym.advice.verdict import least_saving, readable_kinds
 from probing_gym.files import json_data
 from probing_gym.reports.rules.lines import RuleWriter
 from probing_gym.tables.checks import check_table
@@ -82,6 +83,7 @@ def advice_document(advice: Advice) -> Document:
                 **rule("tree"),
             },
             "readable": advice.readable,
+            "readable_meets_floors": bool(readable_kinds(outcomes, problem.floors)),
             "planner": _planner(advice) if "planner" in outcomes else None,
             "planner_note": advice.planner_note or None,
             "held_out": {
@@ -148,7 +150,7 @@ def _orders(advice: Advice, kind: str) -> dict[str, float]:
 def _planner(advice: Advice) -> Document:
     game, outcome = advice.problem.game, advice.outcomes["planner"]
     paths, decisions = advice.played("planner").paths(), advice.decisions("planner")
-    saving = outcome.saving_over(advice.outcomes[advice.readable])
+    readable = advice.outcomes[advice.readable]
 
     def entry(path: tuple[int, ...], count: int) -> Document:
         made = Counter(decisions[np.array([each == path for each in paths])].tolist())
@@ -163,7 +165,8 @@ def _planner(advice: Advice) -> Document:
 
     return {
         **_outcome(outcome),
-        "saving": saving,
+        "saving": outcome.saving_over(readable),
+        "saves_at_least": least_saving(outcome, readable),
         "orders": _orders(advice, "planner"),
         "paths": [entry(path, count) for path, count in Counter(paths).most_common(PATHS)],
     }

@@ -5,6 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from probing_gym.reports.advice import Document
+from probing_gym.reports.advice_sections import sections
 from probing_gym.reports.advice_words import Words
 from probing_gym.reports.figures import COLOURS, label, new_figure
 from probing_gym.reports.html import render_page
@@ -68,11 +69,11 @@ def frontier_figure(document: Document) -> Figure:
 
 
 def advice_page(document: Document, figure: Figure) -> str:
-    sections, title = Words(document, full=True).sections(), "Which tests are worth their price?"
-    return render_page("advice.html", title=title, sections=sections, figure=figure)
+    parts, title = sections(Words(document, full=True)), "Which tests are worth their price?"
+    return render_page("advice.html", title=title, sections=parts, figure=figure)
 
 
 def advice_view(words: Words) -> str:
     """The page's content alone."""
     figure = frontier_figure(words.document)
-    return render_page("advice_view.html", sections=words.sections(), figure=figure)
+    return render_page("advice_view.html", sections=sections(words), figure=figure)

@@ -42,5 +42,5 @@ def _merged(remarks: Iterable[tuple[str, str, str]], noun: str) -> list[str]:
         merged.append(alike[first])
         if others:
             names, count = some_of([*map(repr, others)], 20), counted(len(others), "more column")
-            merged[-1] += f" A like {noun} holds for {count}: {names}."
+            merged[-1] += f" A similar {noun} holds for {count}: {names}."
     return merged

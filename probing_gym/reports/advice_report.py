@@ -4,7 +4,7 @@ import dataclasses
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -174,8 +174,7 @@ def make_report(
     cap = read_money("--budget", budget)[0] if isinstance(budget, str) else budget
     if isinstance(error_cost, str | list | tuple):
         error_cost = parse_mistakes(listed(error_cost)) or None
-    quiet: Callable[[float, str], None] = lambda share, words: None  # noqa: E731
-    with shown_progress() if progress else nullcontext(quiet) as show:
+    with shown_progress() if progress else nullcontext(lambda share, words: None) as show:
         problem = _problem(source, dict(table), error_cost, loss, cap, demands, seed)
         advice = make_advice(problem, seed, holdout, show, policy)
         show(1.0, "Writing the report")

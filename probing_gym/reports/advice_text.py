@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
+from probing_gym.reports.advice_sections import sections
 from probing_gym.reports.advice_words import Line, Words
 from probing_gym.reports.terminal import PIPE_WIDTH, console, grid
 from probing_gym.text import printable
@@ -19,7 +20,7 @@ QUIET_SECONDS = 5
 
 
 def print_advice(words: Words, to: Console) -> None:
-    for place, section in enumerate(words.sections()):
+    for place, section in enumerate(sections(words)):
         if place:
             to.print(f"\n{section.title}", style="bold")
         for number, block in enumerate(section.blocks):
@@ -41,8 +42,15 @@ def print_advice(words: Words, to: Console) -> None:
 def advice_text(words: Words) -> str:
     """What `print_advice` prints, without colours."""
     file = io.StringIO()
-    plain = {"markup": False, "emoji": False, "force_jupyter": False, "force_terminal": False}
-    print_advice(words, Console(file=file, width=PIPE_WIDTH, **plain))  # type: ignore[arg-type]
+    plain = Console(
+        file=file,
+        width=PIPE_WIDTH,
+        markup=False,
+        emoji=False,
+        force_jupyter=False,
+        force_terminal=False,
+    )
+    print_advice(words, plain)
     return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
 
 
@@ -54,8 +62,8 @@ def shown_progress() -> Iterator[Callable[[float, str], None]]:
     """
     if sys.stderr.isatty():
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-        options = {"console": console(stderr=True), "transient": True, "redirect_stdout": False}
-        with Progress(*columns, TimeElapsedColumn(), **options) as bars:  # type: ignore[arg-type]
+        bars = Progress(*columns, TimeElapsedColumn(), console=console(stderr=True), transient=True)
+        with bars:
             bar = bars.add_task("Reading the table", total=1)
             yield lambda share, words: bars.update(bar, completed=share, description=words)
         return

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import probing_gym
+from probing_gym.reports.advice_sections import sections
 from probing_gym.reports.advice_words import Words
 
 NUMBER = r"-?\d+(?:\.\d+)?"
@@ -17,7 +18,7 @@ class Reader:
     """Follows the lines under "The rule", and knows nothing else of the policy."""
 
     def __init__(self, report):
-        section = next(s for s in Words(report.document, full=True).sections() if s.name == "how")
+        section = next(s for s in sections(Words(report.document, full=True)) if s.name == "rule")
         self.text = "\n".join(line.text for line in section.blocks)
         self.steps, self.sums, into = [], {}, None
         for text, _, depth in (line for line in section.blocks if line.style == "step"):
@@ -164,6 +165,14 @@ def test_a_branch_for_a_blank_has_its_own_rule():
     blank = past[::10].drop(columns="y")
     followed = [Reader(report).follow(case)[1] for case in blank.to_dict("records")]
     assert followed == list(report.policy.apply(blank).decision)
+
+
+def test_a_blank_that_counts_as_a_result_is_part_of_the_rule():
+    past = cases(lambda f, e: ill(f.a > 0.5), 300, 0)[["b", "y"]]
+    past.loc[past.y == "ill", "b"] = None
+    keywords = {"target": "y", "prices": 1, "error_cost": 300, "holdout": 0.1, "use_blanks": True}
+    said = str(probing_gym.advise(past, **keywords))
+    assert "Order b, then decide 'ill' if b has no result, otherwise 'well'" in said
 
 
 def test_a_rule_that_cannot_be_printed_exactly_says_so():

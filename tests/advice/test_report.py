@@ -60,7 +60,9 @@ def test_the_answers_figures_are_those_of_the_policy_on_the_rows_set_aside(repor
 
 def test_the_saving_is_against_todays_practice_where_that_is_given(report):
     """Today's shoe size costs 2, and changes no decision."""
-    assert re.search(r"today's practice \(marker and shoe\).* save 2\.00 a case", answer(report))
+    assert re.search(
+        r"today's practice \(marker and shoe\).* saving of 2\.00 a case", answer(report)
+    )
     assert "buying everything" not in answer(report)
 
 
@@ -115,6 +117,7 @@ def test_the_planners_paths_and_what_the_rule_gives_up_are_shown(ward):
         **{key: document[key] for key in ("cost_per_case", "mistakes_per_case", "error")},
         "spent_per_case": 9,
         "saving": {"mean": 4, "low": 1, "high": 7},
+        "saves_at_least": 2,
         "orders": {"swab": 1, "scan": 0.25},
         "paths": [{"tests": ["swab", "scan"], "share": 0.25, "spent": 75, "decisions": {"ill": 1}}],
     }
@@ -124,6 +127,12 @@ def test_the_planners_paths_and_what_the_rule_gives_up_are_shown(ward):
         assert "readable rule costs 4.00 a case more than the planner" in said
         assert re.search("25% +75.00 +swab, scan +ill 100%", said)
         assert "If pain is chest" in said
+    document["planner"]["saving"]["low"] = -1
+    assert "very likely at least 2.00 more" in advice_text(Words(document))
+    document["planner"]["saves_at_least"] = -0.5
+    assert "may save 4.00 a case, but that could be chance" in advice_text(Words(document))
+    document["readable_meets_floors"] = False
+    assert "--policy" not in advice_text(Words(document))
 
 
 def test_a_saved_plans_paths_are_those_that_it_takes():
@@ -138,7 +147,7 @@ def test_a_saved_plans_paths_are_those_that_it_takes():
 
 def test_no_word_needs_statistics(report, ward):
     for document in (report.document, ward[2]):
-        assert not re.search(JARGON, advice_text(Words(document | {"notes": []}, full=True)), re.I)
+        assert not re.search(JARGON, advice_text(Words(document, full=True)), re.I)
 
 
 def test_a_frame_a_file_and_the_command_give_the_same_advice(report, run, tmp_path):

@@ -53,7 +53,12 @@ class RuleWriter:
             seen = np.unique(self._decisions(step.model, region.rows))
             always = self._classes[seen[0]] if self._classes and len(seen) == 1 else None
             write = self._decision if self._classes else self._formula
-            return entry | {"always": always, "decide": write(step.model, region)}
+            clauses = write(step.model, region)
+            if clauses and (blank := self._for_blanks(step.model, region)):
+                clauses = (
+                    [blank, *clauses] if len(clauses) > 1 else [blank, f"otherwise {clauses[0]}"]
+                )
+            return entry | {"always": always, "decide": clauses}
         branches = [
             {"if": words, **self._step(branch, step.tests, inner)}
             for words, branch, inner in self._branches(step, region)
@@ -116,6 +121,19 @@ class RuleWriter:
         clauses = self._by_points(model, region, size) or listed
         self.exact &= bool(clauses)
         return clauses
+
+    def _for_blanks(self, model: AdditiveModel, region: Region) -> str | None:
+        """A first clause, where a blank counts as a result and may well decide the case."""
+        bases = [basis for term in model.terms for basis in term if basis.blank is not None]
+        tests = {b.feature for b in bases if np.isnan(region.rows[:, b.feature]).any()}
+        if not tests:
+            return None
+        answer = "what the saved file works out"
+        if self._classes and len(_tests(model)) == 1:
+            answer = repr(self._classes[self._decisions(model, np.nan * region.typical(1))[0]])
+        else:
+            self.exact = False
+        return f"{answer} if {together(self._problem.names(tests), 'or')} has no result"
 
     def _by_points(self, model: AdditiveModel, region: Region, most: float) -> list[str]:
         """The same by scores, if they need fewer than `most` numbers."""

@@ -175,7 +175,8 @@ def _words(part: Part, region: Region) -> str:
         limits += [f"{name} above {shown[-1]} counts as {shown[-1]}"] * bool(
             knots[-1] < last - last_digit
         )
-        limits += [f"{name} in days since 1970-01-01"] * region.columns[test].is_date
+        unit = "days since 1970" if region.columns[test].is_date else region.columns[test].unit
+        limits += [f"{name} in {unit}"] * bool(unit)
     if part.when:
         words += " if " + " and ".join(region.one_of(test, [value]) for test, value in part.when)
     return words + (f" ({'; '.join(limits)})" if limits else "")
