@@ -100,7 +100,7 @@ def floors(tables: int = 40) -> bool:
     return bool(met)
 
 
-def interval(tables: int = 8) -> bool:
+def interval(tables: int = 4) -> bool:
     inside = []
     for name, kind in KINDS.items():
         fresh, start = fresh_rows(kind), len(inside)

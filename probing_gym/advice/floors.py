@@ -47,6 +47,8 @@ class Rehearsal(NamedTuple):
     """The same from the policy's own models. Only these show which rows it cannot tell apart."""
     labels: Array
     cases: Array
+    fitted_rules: int = 0
+    """How many of a tree's rules were fitted to these very rows. Each uses up a spare miss."""
 
 
 class Threshold(NamedTuple):
@@ -82,9 +84,9 @@ class Floors:
     def threshold(self, rehearsal: Rehearsal) -> Threshold:
         """The least surcharges at which the rehearsal vouches for every floor, or comes nearest."""
         own = {truth: np.flatnonzero(rehearsal.labels == truth) for truth in self.shares}
-        cases = {truth: len(np.unique(rehearsal.cases[rows])) for truth, rows in own.items()}
+        cases = {c: round(len(np.unique(rehearsal.cases[own[c]])) / self._part) for c in own}
         samples = [
-            _Sample(truth, chances[rows], round(cases[truth] / self._part), self.shares[truth])
+            _Sample(truth, chances[rows], cases[truth], self.shares[truth], rehearsal.fitted_rules)
             for truth, rows in own.items()
             for chances in (rehearsal.unseen, rehearsal.seen)
             if len(rows)
@@ -177,7 +179,7 @@ class Floors:
 
     def notes(self, decisions: Array, labels: Array, cases: Array) -> list[str]:
         """Warnings about the floors, given a policy's decisions on the rows that were held out."""
-        notes = []
+        notes: list[str] = []
         for truth, floor in self.shares.items():
             name, own, called = repr(self.game.classes[truth]), labels == truth, decisions == truth
             if not called.all():
@@ -222,6 +224,7 @@ class _Sample(NamedTuple):
     cases: int
     """The number of cases for which the margin is set."""
     floor: float
+    fitted_rules: int
 
     def need(self, costs: Floats, slack: float) -> float:
         """The surcharge above which enough of the rows are found. Below 0, none is needed."""
@@ -229,7 +232,8 @@ class _Sample(NamedTuple):
         gaps = expected[:, self.truth] - np.delete(expected, self.truth, axis=1).min(axis=1)
         needs = np.sort(gaps / np.maximum(self.chances[:, self.truth], 1e-30))[::-1]
         spare = spare_misses(self.cases, self.floor)
-        share = (spare + 1) / (self.cases + 1) + slack  # What it would miss of fresh cases.
+        rank = max(spare - self.fitted_rules, 0) + 1
+        share = rank / (self.cases + 1) + slack  # What it would miss of fresh cases.
         missed = max(round(share * (len(needs) + 1)) - 1, 0)
         if missed >= len(needs):
             return -math.inf
@@ -239,7 +243,8 @@ class _Sample(NamedTuple):
         stake = costs[self.truth].max() + 1e-9
         hardest = np.log(np.maximum(stake + needs[:6], 1e-9 * stake))
         scale = (hardest[:-1] - hardest[-1]).sum() / max(len(hardest) - 1, 1)
-        reach = max((1 - DOUBT ** (1 / self.cases)) / max(1 - self.floor, 0.001), 1)
+        beyond = (1 - DOUBT ** (1 / self.cases)) * (1 + self.fitted_rules)
+        reach = max(beyond / max(1 - self.floor, 0.001), 1)
         return float(max(np.exp(min(hardest[0] + scale * np.log(reach), 70)) - stake, needs[0]))
 
 

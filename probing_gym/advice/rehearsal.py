@@ -11,7 +11,6 @@ from probing_gym.advice.floors import Rehearsal
 from probing_gym.advice.problem import Problem
 from probing_gym.advice.steps import Node
 from probing_gym.arrays import Array, Mask
-from probing_gym.learning.additive.model import AdditiveModel
 from probing_gym.learning.additive.predictor import AdditivePredictor
 from probing_gym.tasks.features import Subset
 from probing_gym.tasks.splits import case_ranks, folds
@@ -40,10 +39,11 @@ class CrossFit:
         seen = play(root, results, problem.context)
         unseen = np.empty_like(seen.estimates)
         for fold, predictor in self._predictors:
-            refitted = _refitted(root, lambda tests, p=predictor: p.model(read(tests)))
+            refitted = _refitted(root, predictor, read)
             unseen[fold] = play(refitted, results[fold], problem.context).estimates
         spent = seen.spent(problem.game.features)
-        return Rehearsal(spent, unseen, seen.estimates, labels, self.cases)
+        rules = sum(step.rule is not None for step in root.walk())
+        return Rehearsal(spent, unseen, seen.estimates, labels, self.cases, rules)
 
     @cached_property
     def _predictors(self) -> list[tuple[Mask, AdditivePredictor]]:
@@ -59,10 +59,10 @@ class CrossFit:
         return fitted
 
 
-def _refitted(step: Node, model: Callable[[Subset], AdditiveModel]) -> Node:
+def _refitted(step: Node, predictor: AdditivePredictor, read: Callable[[Subset], Subset]) -> Node:
     return replace(
         step,
-        model=step.model and model(step.tests),
-        branches=tuple(_refitted(branch, model) for branch in step.branches),
-        otherwise=step.otherwise and _refitted(step.otherwise, model),
+        model=step.model and predictor.model(read(step.tests)),
+        branches=tuple(_refitted(branch, predictor, read) for branch in step.branches),
+        otherwise=step.otherwise and _refitted(step.otherwise, predictor, read),
     )

@@ -1,11 +1,14 @@
 """Floors on recall, against worked examples and the binomial law."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binom, norm
 
+from probing_gym import load_policy
+from probing_gym.advice.advise import advise
 from probing_gym.advice.candidates import play
 from probing_gym.advice.floors import Floors, Rehearsal, spare_misses
 from probing_gym.advice.intervals import ConfidenceInterval
@@ -200,3 +203,23 @@ def test_a_stand_in_keeps_the_margin_of_the_policy(game):
     rehearsal = Rehearsal(np.zeros(1), chances, chances, np.full(80, ill), np.arange(80))
     assert floors.threshold(rehearsal).surcharges[ill] == pytest.approx(998, rel=0.01)
     assert floors.for_fold(0.8).threshold(rehearsal).surcharges[ill] == 0
+
+
+def test_the_saved_policy_keeps_its_floor_and_its_interval_on_fresh_rows(pose, tmp_path):
+    problem = pose(patients(1_100, 5, 0.3), 20, {"scan": 15}, min_recall="ill=0.95")
+    advice, fresh = advise(problem, policy="panel"), pd.DataFrame(patients(4_000, 6, 1))
+    advice.policy().save(tmp_path / "policy.json")
+    recall = (load_policy(tmp_path / "policy.json").apply(fresh)["decision"] == "ill").mean()
+    said = advice.outcomes["panel"].recall[problem.game.classes.index("ill")]
+    assert max(0.95, said.low) <= recall <= said.high < 1
+
+
+@pytest.mark.parametrize(("rules", "missed"), [(0, 4), (3, 1), (9, 0)])
+def test_each_rule_of_a_tree_uses_up_a_spare_miss(game, rules, missed):
+    """At 90%, four misses or fewer of 90 have a chance of 4.7%."""
+    ill, of_ill = game.classes.index("ill"), np.linspace(0.01, 0.4, 90)[:, None]
+    chances = np.where(np.arange(2) == ill, of_ill, 1 - of_ill)
+    rehearsal = Rehearsal(np.zeros(1), chances, chances, np.full(90, ill), np.arange(90), rules)
+    assert (
+        decide(Floors("ill=0.9", game).threshold(rehearsal).loss, chances) != ill
+    ).sum() == missed
