@@ -133,7 +133,8 @@ def _tests(words: Words) -> Iterator[Block]:
     if rows:
         yield TextTable(headers, rows, (2, 4), highlighted=range(len(document["buy"])))
     if rest := [test["name"] for test in tests[len(shown) :]]:
-        yield Line(f"Skip {some_of(rest, MOST_ROWS)}{' too' * any(not t['buy'] for t in shown)}.")
+        verb = "Skip" if all(test["buy"] for test in shown) else "Also skip"
+        yield Line(f"{verb} {some_of(rest, MOST_ROWS)}.")
     if fees := document["groups"]:
         rows = [
             [
