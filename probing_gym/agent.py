@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from probing_gym.arrays import Array, Floats, Mask, Values
-from probing_gym.errors import InputError, one_of
+from probing_gym.errors import InputError, unknown
 from probing_gym.game import Feedback, Game, ProbingGame, QueryFeedback, QueryGame, QuerySeen, Seen
 from probing_gym.game.finite import check_finite
 from probing_gym.tasks.features import FeatureRef
@@ -262,8 +262,12 @@ def find_agent(name: str) -> type[Agent]:
     """The agent class with an entry point of this name, or at ``module:Class``."""
     target = name
     if ":" not in name:
-        installed = importlib.metadata.entry_points(group=ENTRY_POINTS)
-        target = installed[one_of("agent", name, agent_names())].value
+        if name not in agent_names():
+            raise InputError(
+                f"{unknown('agent', name, agent_names())} `probing-gym list agents` describes "
+                "them all. Name your own as module:Class or, in a command, as file.py:Class."
+            )
+        target = importlib.metadata.entry_points(group=ENTRY_POINTS)[name].value
     module, _, inside = target.partition(":")
     try:
         found = operator.attrgetter(inside)(importlib.import_module(module))

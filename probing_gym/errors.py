@@ -27,7 +27,7 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> InputError:
     by_lower_case = {known.lower(): known for known in names}
     nearest = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1)
     hint = f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
-    listed = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
+    listed = ", ".join(names[:30]) + (f" and {len(names) - 30:,} more" if len(names) > 30 else "")
     choices = f"Choose from: {listed}." if names else "There are none to choose from."
     return InputError(f"Unknown {kind} {name!r}.{hint} {choices}")
 
@@ -83,10 +83,12 @@ def cause_of(error: Exception) -> str:
 def require(extra: str, what: str, *modules: str) -> None:
     """Raise unless the top-level `modules`, which `extra` installs, can be imported."""
     if any(importlib.util.find_spec(module) is None for module in modules):
+        # Given the name of a package that is installed, pip keeps it and adds only the extra.
+        install = f"{sys.executable} -m pip install"
         raise MissingExtraError(
             f"{what} needs the {extra!r} extra. In your clone of probing-gym, run: "
-            f'{sys.executable} -m pip install -c constraints.txt ".[{extra}]"'
-            f" (without a clone, install again with [{extra}] after the zip's or wheel's name)"
+            f'{install} -c constraints.txt ".[{extra}]" (or, if it was installed from a wheel, a '
+            f'zip or a git URL: {install} "probing-gym[{extra}]")'
         )
 
 

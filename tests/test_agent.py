@@ -90,6 +90,7 @@ def test_a_query_agent_is_asked_only_while_a_query_is_left():
     ("name", "message"),
     [
         ("lqdexp", "Did you mean 'lqdexp3'"),
+        ("mine.py", r"and \d+ more\. .* as file\.py:Class"),
         ("no_such_module:Agent", "No module named"),
         ("probing_gym:Nothing", "no attribute"),
         ("pathlib:Path", "not an agent class"),

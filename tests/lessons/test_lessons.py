@@ -183,4 +183,6 @@ def test_without_the_extra_the_command_says_how_to_get_it(tmp_path, monkeypatch)
     result = write(tmp_path / "lessons")
     assert result.exit_code == 2
     assert "'teach' extra" in result.stderr
+    assert '".[teach]"' in result.stderr
+    assert '"probing-gym[teach]"' in result.stderr
     assert not (tmp_path / "lessons").exists()
