@@ -114,3 +114,11 @@ def test_the_colab_cell_holds_numpy_at_the_version_that_is_loaded(tmp_path):
     env = {**os.environ, "IPYTHONDIR": str(tmp_path)}
     printed = subprocess.check_output([sys.executable, "-c", program], env=env, text=True)
     assert "-m pip install './probing-gym.zip[data,teach]' numpy==2.1.3\n" in printed
+
+
+def test_the_teachers_sample_score_is_what_the_baselines_pay():
+    command = [sys.executable, "-m", "probing_gym", "play", "--seed", "7"]
+    printed = subprocess.check_output(command, input="well\n" * 15, text=True)
+    rows = re.findall(r"^  (?:buy-\w+|thrifty) +\$.*", read(DOCS / "teaching.md"), re.M)
+    assert len(rows) == 3
+    assert [row for row in rows if row not in printed] == []
