@@ -120,7 +120,7 @@ class Kind(NamedTuple):
 KINDS = {
     "balanced": Kind(balanced, 300, 2.0, 100),
     "rare": Kind(rare, 1_000, 1.0, {"ill": 5_000, "well": 100}),
-    "lognormal": Kind(lognormal, 1_000, 0.3, 1, classes=()),
+    "lognormal": Kind(lognormal, 400, 0.3, 1, classes=()),
 }
 
 

@@ -129,7 +129,7 @@ def test_slips_in_a_feature_wreck_neither_the_model_nor_a_prediction(slips, rng)
 
 @pytest.mark.parametrize(
     ("column", "slips", "loss"),
-    [("a", [1e6, -999], None), ("y", [1e7, 1e5], None), ("y", [1e4] * 90, "absolute")],
+    [("a", [1e6, -999], None), ("y", [1e25, 1e5], None), ("y", [1e4] * 90, "absolute")],
 )
 def test_slips_are_told_from_true_extremes_in_one_table(column, slips, loss, rng):
     a = spiky(rng)

@@ -82,6 +82,8 @@ class AdditivePredictor:
     def _bases(self, results: Floats) -> list[Sequence[Basis]]:
         """Those of each feature that the search has room for."""
         features, targets = self.game.features, self.evidence.targets
+        if not self.game.classes:  # Taking away a wild mean would round the other labels off.
+            targets = self.labels[None] - np.median(self.labels)
         lines = {
             index: possible_lines(index, known, None if self.game.classes else self.labels)
             for index, values in enumerate(results.T)
@@ -90,10 +92,8 @@ class AdditivePredictor:
         }
 
         def make(index: int, *views: Floats) -> list[Basis]:
-            own, values = lines.get(index, []), results[:, index]
-            line = (
-                best_line(own, values, views, self._wild) if len(own) > 1 else next(iter(own), None)
-            )
+            own, values = lines.get(index), results[:, index]
+            line = best_line(own, values, views, self._wild) if own else None
             return make_bases(index, values, len(features[index].categories), line)
 
         every = [bases for index in range(len(features)) if (bases := make(index, targets))]
@@ -105,10 +105,10 @@ class AdditivePredictor:
         if unsure and len(kept) > 1:  # A stronger feature may have hidden what the extremes do.
             mains = [bases[0](results[:, bases[0].feature]) for bases in kept]
             matrix, starts = np.vstack(mains), np.cumsum([0, *map(len, mains)])
-            steady = (
-                targets if self.game.classes else tempered(matrix, self.labels, self._wild)[None]
-            )
-            weights = ridge(matrix, steady - steady.mean(axis=1, keepdims=True))
+            steady = self.evidence
+            if not self.game.classes:
+                steady = steady.about(tempered(matrix, self.labels, self._wild))
+            weights = ridge(matrix, steady.targets)
             residuals = targets - weights.T @ matrix
             for n in unsure:
                 beside = residuals + weights[starts[n], :, None] * mains[n][0]

@@ -33,8 +33,8 @@ def tempered(matrix: Floats, labels: Floats, wild: float = FOR_MEAN) -> Floats:
         lighter = gram - (far * (1 - weights[weights < 1])) @ far.T
         fitted = np.linalg.solve(lighter, inputs @ (weights * centred)) @ inputs
         residuals = centred - fitted
-        reach = 2 * float(np.partition(abs(residuals), rank)[rank])
-        weights = np.clip(reach / np.maximum(abs(residuals), 1e-300), 1e-9, 1)
+        reach = 2 * float(np.partition(abs(residuals), rank)[rank]) or 1e-300
+        weights = reach / np.maximum(abs(residuals), reach)
         if weights.min() == 1 or np.abs(fitted - before).max() <= 0.02 * reach:
             break
         before = fitted
@@ -44,7 +44,8 @@ def tempered(matrix: Floats, labels: Floats, wild: float = FOR_MEAN) -> Floats:
         return drawn_in
     if _is_foreseen(excess, matrix, gram[:-1, :-1]):
         return labels
-    return drawn_in + excess.mean() * (excess.sum() ** 2 > 5 * (excess @ excess))
+    are_common = excess.sum() ** 2 > 5 * (excess @ excess)  # Worth more than five equal ones.
+    return drawn_in + float(are_common * excess.mean())
 
 
 def _is_foreseen(excess: Floats, matrix: Floats, gram: Floats) -> bool:

@@ -55,7 +55,9 @@ def possible_lines(feature: int, values: Floats, labels: Floats | None) -> list[
 def best_line(
     lines: Sequence[Basis], values: Floats, views: Sequence[Floats], wild: float
 ) -> Basis:
-    """The line that best predicts rows left out, in all `views` of the centred targets."""
+    """The line that best predicts rows left out, in all `views` of the targets."""
+    if len(lines) == 1:
+        return lines[0]
     columns = np.vstack([line(values) for line in lines])
     squares = (columns**2).sum(axis=1, keepdims=True)
     leverages = np.minimum(columns**2 / squares + 1 / len(values), 1 - 1e-9)

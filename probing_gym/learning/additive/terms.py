@@ -34,7 +34,7 @@ class Evidence:
         spread = targets @ targets.T
         self.total = float(np.trace(spread))
         # Box's correction: how many independent targets several correlated ones are worth.
-        self.dimensions = self.total**2 / float((spread**2).sum()) if self.total else 1.0
+        self.dimensions = 1 / float(((spread / self.total) ** 2).sum()) if self.total else 1.0
         sums = sum(float((np.bincount(cases, target) ** 2).sum()) for target in targets)
         self.clustering = max(1.0, sums / (self.total or 1.0))
         """How many rows are worth one independent row, where the rows of a case are alike."""
