@@ -12,8 +12,8 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+from scipy.special import stdtrit
 
-import probing_gym
 from probing_gym import LiveLearner
 from probing_gym.agent import find_agent
 
@@ -40,6 +40,9 @@ CLINIC = {
     "classes": ["well", "ill"],
     "error_cost": 500,
 }
+LATE, OVERRUN = "overlapping, with late outcomes", "ten times as many as expected"
+SETTINGS = [(0, "in turn"), (100, "in turn"), (0, LATE), (100, LATE), (0, OVERRUN)]
+"""The price of an outcome, and how the cases come."""
 
 
 def patients(count, seed):
@@ -67,10 +70,10 @@ def in_environment(agent, count, seed, env_id="SequentialProbing-v0", **options)
 def feed(learner, rows, at_once=1, late=0, seed=0, before_each=lambda learner: learner):
     """Take `rows` through `learner`, and return their cases.
 
-    Up to `at_once` cases are open, and get results in a random order. Up to `late` outcomes are
-    held back, and come in a random order.
+    Up to `at_once` cases are open, and get results in a random order. An outcome comes after a
+    random number of further cases, which is `late` on average.
     """
-    rng, open_ids, due = random.Random(seed), [], []
+    rng, open_ids, due = random.Random(seed), [], {}
     for number in range(len(rows) + 1):
         learner = before_each(learner)
         is_over = number == len(rows)
@@ -81,9 +84,10 @@ def feed(learner, rows, at_once=1, late=0, seed=0, before_each=lambda learner: l
             case.tell({test: rows[case.id][test] for test in case.next_tests})
             if case.done:
                 open_ids.remove(case.id)
-                due += [case.id] * case.wants_outcome
-        while len(due) > (0 if is_over else late):
-            case_id = due.pop(rng.randrange(len(due)))
+                if case.wants_outcome:
+                    due[case.id] = number + rng.randint(0, 2 * late)
+        for case_id in [case_id for case_id, when in due.items() if is_over or when <= number]:
+            del due[case_id]
             learner.learn(case_id, rows[case_id]["outcome"])
     return [learner.case(number) for number in range(len(rows))]
 
@@ -95,32 +99,25 @@ def cost_per_case(cases, rows, label_price=0):
     )
 
 
-def race(folder, count, seeds):
-    print("| outcomes | fed | environment | live | difference |\n|---|---|---:|---:|---:|")
-    settings = {
-        "in turn": (0, {}, {}),
-        "late and shuffled": (40, {"at_once": 10, "late": 30}, {}),
-        "a tenth expected": (0, {}, {"expected_cases": count // 10}),
-    }
+def race(folder, count, seeds, settings=SETTINGS):
+    print("| outcomes | cases | environment | live | difference |\n|---|---|---:|---:|---:|")
     stream = {seed: patients(count, seed) for seed in range(seeds)}
-    for price in (0, 100):
-        for name, (delay, feeding, declared) in settings.items():
-            costs = []
-            for seed, rows in stream.items():
-                options = {"expected_cases": count, "label_price": price, "seed": seed} | declared
-                learner = LiveLearner(folder / f"{price} {name} {seed}", **CLINIC, **options)
-                ledger = in_environment("thrifty", count, seed, label_price=price, delay=delay)
-                cases = feed(learner, rows, seed=seed, **feeding)
-                costs.append((ledger.total_cost / count, cost_per_case(cases, rows, price)))
-            played, live = np.array(costs).T
-            shown = " | ".join(map(interval, (played, live, live - played)))
-            print(f"| {'$100' if price else 'free'} | {name} | {shown} |", flush=True)
+    for price, name in settings:
+        feeding, delay = ({"at_once": 10, "late": 30}, 40) if name == LATE else ({}, 0)
+        expected, costs = count // 10 if name == OVERRUN else count, []
+        for seed, rows in stream.items():
+            options = {"expected_cases": expected, "label_price": price, "seed": seed}
+            learner = LiveLearner(folder / f"{price} {name} {seed}", **CLINIC, **options)
+            ledger = in_environment("thrifty", count, seed, label_price=price, delay=delay)
+            cases = feed(learner, rows, seed=seed, **feeding)
+            costs.append((ledger.total_cost / count, cost_per_case(cases, rows, price)))
+        played, live = np.array(costs).T
+        shown = " | ".join(map(interval, (played, live, live - played)))
+        print(f"| {f'${price}' if price else 'free'} | {name} | {shown} |", flush=True)
 
 
 def interval(values):
-    from scipy.stats import t
-
-    margin = t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / len(values) ** 0.5
+    margin = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / len(values) ** 0.5
     return f"{values.mean():.1f} ± {margin:.1f}"
 
 
@@ -136,7 +133,7 @@ def speed(folder, count):
     print(f"\nA case takes {times[:tenth].mean():.1f} ms in the first tenth of {count:,} cases,")
     print(f"and {times[-tenth:].mean():.1f} ms in the last.")
     began = time.process_time()
-    learner = probing_gym.LiveLearner.open(path)
+    learner = LiveLearner.open(path)
     opened = time.process_time()
     learner.start()
     print(f"The file of {path.stat().st_size / 1e6:.1f} MB opens in {opened - began:.1f} s, and")
@@ -146,7 +143,7 @@ def speed(folder, count):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=1_000)
-    parser.add_argument("--seeds", type=int, default=8)
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--speed-cases", type=int, default=10_000)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

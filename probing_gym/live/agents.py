@@ -43,21 +43,26 @@ def check_needs_no_training(terms: Terms, spec: AgentSpec) -> None:
 
 
 def agent_data(spec: AgentSpec) -> dict[str, Any]:
-    """Its name, and its options if the file alone may make it again."""
-    is_installed = spec.name in agent_names() and find_agent(spec.name) is spec.definition
-    can_remake = is_installed and _is_harmless(spec.options)
-    return {"name": spec.name, "options": dict(spec.options) if can_remake else None}
+    """Its name, and its options unless they could name code or a file."""
+    return {"name": spec.name, "options": spec.options if _is_harmless(spec.options) else None}
 
 
-def stored_agent(data: Mapping[str, Any]) -> AgentSpec:
-    """The agent of a file, if that is installed and its options can name no code and no file."""
-    name, options = data["name"], data["options"]
-    if name not in agent_names() or options is None or not _is_harmless(options):
-        raise InputError(
-            f"This learner's agent is {name!r}, and a file never brings code with it. Give the "
-            "agent again, with its options: LiveLearner.open(path, agent=..., agent_options=...)."
-        )
-    return online_agent(name, options)
+def reopened_agent(stored: Mapping[str, Any], agent: Any, options: Any) -> AgentSpec:
+    """The `agent` and `options` that the user gave, or else what a file may say of them."""
+    name = stored["name"]
+    if agent is None and name in agent_names():
+        agent = name
+    if agent is not None:
+        given = find_agent(agent) if isinstance(agent, str) else agent
+        own = find_agent(name) if name in agent_names() else None
+        if options is not None or (given is not own and getattr(given, "__name__", "") != name):
+            return online_agent(agent, options)
+        if stored["options"] is not None and _is_harmless(stored["options"]):
+            return online_agent(agent, stored["options"])
+    raise InputError(
+        f"This learner's agent is {name!r}, and a file never brings code with it. Give the "
+        "agent again, with its options: LiveLearner.open(path, agent=..., agent_options=...)."
+    )
 
 
 def _is_harmless(value: Any) -> bool:

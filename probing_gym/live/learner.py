@@ -5,6 +5,7 @@ import datetime as dt
 import itertools
 import os
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any, Self
@@ -13,7 +14,12 @@ from probing_gym.advice.base_case import PricedTests
 from probing_gym.agent import Agent
 from probing_gym.bench.agents import AgentSpec
 from probing_gym.errors import InputError, amount, cause_of, switch, whole_number
-from probing_gym.live.agents import agent_data, check_needs_no_training, online_agent, stored_agent
+from probing_gym.live.agents import (
+    agent_data,
+    check_needs_no_training,
+    online_agent,
+    reopened_agent,
+)
 from probing_gym.live.case import LiveCase
 from probing_gym.live.declaration import declare, read_stakes
 from probing_gym.live.journal import Entry, Journal
@@ -23,6 +29,9 @@ from probing_gym.live.terms import Terms, read_outcome
 from probing_gym.tables.options import Reading, listed
 
 MAX_EXPECTED = 10**6
+OVERRUN = 10
+"""Once passed, the expected cases grow by this factor. Doubling would keep the game short, and an
+agent that always thinks the end is near never tries the dear tests."""
 
 
 class LiveLearner:
@@ -45,7 +54,7 @@ class LiveLearner:
         context: the tests that are free, and are asked for first.
         label_price: what it costs to find out an outcome.
         budget: the most that tests may cost in one case.
-        expected_cases: about how many cases are to come. It doubles whenever it is passed.
+        expected_cases: about how many cases are to come. It grows tenfold if it is passed.
         sequential: whether results may lead to further tests. If not, all are ordered at once.
         past: a data frame or a file of past cases with their outcomes. It may have blanks.
         agent: an agent's name or class. `agent_options` are its keyword arguments.
@@ -84,6 +93,11 @@ class LiveLearner:
             tests, target, classes, label_range, prices, groups, context, past, how
         )
         loss, error_cost = read_stakes(outcome, loss, error_cost)
+        first: Entry = {"agent": agent_data(spec), "seed": seed}
+        notes = priced.table.notes
+        if past is not None:
+            declared, first["past"], more = read_past(past, declared, outcome, how, seed)
+            notes = [*notes, *more]
         terms = Terms(
             tests=declared,
             target=outcome,
@@ -98,14 +112,10 @@ class LiveLearner:
             expected_cases=whole_number("expected_cases", expected_cases, 1, MAX_EXPECTED),
             sequential=switch("sequential", sequential),
         )
-        first, notes = {"terms": terms, "agent": agent_data(spec), "seed": seed}, priced.table.notes
-        if past is not None:
-            first["past"], more = read_past(past, declared, outcome, how, seed)
-            notes = [*notes, *more]
         self._set_up(journal, terms, first, spec)
         check_needs_no_training(terms, spec)
         self._player.follow(first)
-        journal.create(first)
+        journal.create({"terms": terms} | first)
         if notes:
             warnings.warn(" ".join(dict.fromkeys(notes)), stacklevel=2)
 
@@ -127,11 +137,7 @@ class LiveLearner:
             first = journal.entries[0]
         with _as_written(journal):
             terms, stored = Terms.from_data(first["terms"]), first["agent"]
-        if agent is None:
-            spec = stored_agent(stored if agent_options is None else {**stored, "options": {}})
-        if agent is not None or agent_options is not None:
-            spec = online_agent(agent or stored["name"], agent_options)
-        learner._set_up(journal, terms, first, spec)
+        learner._set_up(journal, terms, first, reopened_agent(stored, agent, agent_options))
         learner._update()
         return learner
 
@@ -197,13 +203,15 @@ class LiveLearner:
         self._refresh()
         terms, cases = self._terms, list(self._cases.values())
         known = [case for case in cases if case.outcome is not None]
+        mistakes = sum(terms.mistake(case.decision, case.outcome) for case in known)
+        bills = Counter(frozenset(case._told) for case in cases)
         return {
             "cases": len(cases),
             "decided": len(cases) - len(self._open),
             "outcomes": len(known),
-            "spent_on_tests": float(sum(case.spent for case in cases)),
+            "spent_on_tests": float(sum(terms.features.bill(b) * n for b, n in bills.items())),
             "spent_on_outcomes": terms.label_price * sum(case.wants_outcome for case in known),
-            "cost_of_mistakes": float(sum(terms.mistake(c.decision, c.outcome) for c in known)),
+            "cost_of_mistakes": float(mistakes),
         }
 
     def _set_up(self, journal: Journal, terms: Terms, first: Entry, spec: AgentSpec) -> None:
@@ -278,7 +286,7 @@ class LiveLearner:
     def _horizon(self, cases: int) -> int:
         expected = self._terms.expected_cases
         while expected < cases:
-            expected *= 2
+            expected *= OVERRUN
         return self._past + expected
 
 

@@ -10,7 +10,7 @@ from probing_gym.advice.reading import Test
 from probing_gym.advice.sheet import as_written_in
 from probing_gym.errors import InputError, unknown
 from probing_gym.learning.online import MEMORY
-from probing_gym.live.terms import read_outcome, to_fact
+from probing_gym.live.terms import beyond_range, read_outcome, to_fact
 from probing_gym.tables import cells
 from probing_gym.tables.columns import RawColumn
 from probing_gym.tables.files import read_sheet
@@ -20,8 +20,8 @@ from probing_gym.text import counted
 
 def read_past(
     source: Any, tests: Sequence[Test], target: Test, reading: Reading, seed: int
-) -> tuple[dict[str, list[Any]], list[str]]:
-    """Each test's results and the outcomes, by name, and what is worth saying about them.
+) -> tuple[list[Test], dict[str, list[Any]], list[str]]:
+    """The tests as the source writes them, its results and outcomes by name, and some notes.
 
     The rows are shuffled, since a file that is sorted by outcome would look like a changing world.
     """
@@ -60,10 +60,10 @@ def read_past(
         past[target.name].append(outcome)
         for test, (value, remark) in zip(tests, read, strict=True):
             past[test.name].append(to_fact(test, value))
-            if remark:
+            if remark := beyond_range(test, value) or remark:
                 remarks[remark] += 1
     if not kept:
         raise InputError(f"No case in {sheet.source} has an outcome. Leave past out.")
     notes = [f"{sheet.source} has no column {own.name!r}." for own in tests if own.name not in raw]
     notes += [f"In {counted(rows, 'past case')}, {note}" for note, rows in remarks.most_common(10)]
-    return past, [*sheet.notes, *notes]
+    return list(tests), past, [*sheet.notes, *notes]

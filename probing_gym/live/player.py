@@ -6,12 +6,13 @@ results that the entry has, and the rest count as unavailable.
 
 import contextlib
 import copy
+import functools
 from collections.abc import Iterator
 
 import numpy as np
 
 from probing_gym.agent import Agent, ProbingAgent
-from probing_gym.arrays import Floats, Mask, Values
+from probing_gym.arrays import Mask, Values
 from probing_gym.bench.agents import AgentSpec
 from probing_gym.errors import InputError
 from probing_gym.live.journal import Entry
@@ -43,7 +44,7 @@ class LivePlayer:
         self.position = 0
         """How many entries it has followed."""
         self._rounds: dict[str, Round] = {}
-        self._results: dict[str, Floats] = {}  # Of the cases that are open.
+        self._encoded = functools.lru_cache(10_000)(terms.encoded)
         self._begun = 0
         self._in_play: Round | None = None  # The round that the agent itself is playing.
         self._busy_with: str | None = None
@@ -86,17 +87,14 @@ class LivePlayer:
         if "started" in entry:
             self.check_is_free()
             self._busy_with = key if self._is_serial else None
-            self._rounds[key], self._results[key] = Round(self.game), np.full(len(features), np.nan)
+            self._rounds[key] = Round(self.game)
         round = self._rounds[key]
         for name in entry.get("unavailable", ()):
             round.closed[features.index(name)] = True
-        if "results" in entry:
-            results = self._results[key]
-            for name, fact in entry["results"].items():
-                test = features.index(name)
-                results[test] = to_number(terms.tests[test], fact)
-                round.paid[test] = round.closed[test] = True
-            round.values, round.held = terms.values(results[None])[0], ~np.isnan(results)
+        for name, fact in entry.get("results", {}).items():
+            test = features.index(name)
+            round.paid[test], round.closed[test], round.held[test] = True, True, fact is not None
+            round.values[list(features[test].columns)] = self._encoded(test, fact)
         if "outcome" in entry and self._busy_with == key:
             self._busy_with = None
         if entry.get("outcome") is not None:
@@ -130,8 +128,9 @@ class LivePlayer:
         columns = [*self._terms.tests, self._terms.target]
         table = np.array([[to_number(own, fact) for fact in past[own.name]] for own in columns]).T
         results, labels = table[:, :-1], table[:, -1]
-        rows = zip(self._terms.values(results), ~np.isnan(results), labels, strict=True)
-        for values, known, label in rows:
+        encoded = [self._terms.columns(test, own) for test, own in enumerate(results.T)]
+        rows = np.column_stack([*encoded, np.ones(len(table), dtype=np.float32)])
+        for values, known, label in zip(rows, ~np.isnan(results), labels, strict=True):
             round = self.play_row(values, known)
             round.values, round.held = values, known
             self._teach(round, label)
@@ -143,7 +142,8 @@ class LivePlayer:
             self._begin(round)
         assert round.driver is not None
         while round.buying:
-            wanted = round.driver.ask(round, first) & ~(round.requested | game.features.context)
+            wanted: Mask = round.driver.ask(round, first) & ~game.features.context
+            wanted &= ~round.requested
             round.requested |= wanted
             round.buying, first = game.one_at_a_time and bool(wanted.any()), False
             wanted &= ~round.closed
@@ -189,7 +189,6 @@ class LivePlayer:
         return choice
 
     def _close(self, key: str, move: Entry) -> None:
-        del self._results[key]
         self._rounds[key].prediction = to_number(self._terms.target, move["decision"])
         if not move["wants_outcome"]:
             self._busy_with = None

@@ -47,8 +47,11 @@ class Terms:
 
     @classmethod
     def from_data(cls, data: Mapping[str, Any]) -> "Terms":
+        def fixed(value: Any) -> Any:
+            return tuple(value) if isinstance(value, list) else value
+
         *tests, target = (
-            Test(**{key: tuple(own) if isinstance(own, list) else own for key, own in test.items()})
+            Test(**{key: fixed(value) for key, value in test.items()})
             for test in [*data["tests"], data["target"]]
         )
         return cls(**{**data, "tests": tests, "target": target})
@@ -84,12 +87,20 @@ class Terms:
             currency=self.currency,
         )
 
-    def values(self, results: Floats) -> Values:
-        """Rows of results as an observation's columns, with 0 where there is none."""
-        values = encode_results(self.features, results)
+    def columns(self, test: int, results: Floats) -> Values:
+        """One test's results as rows of its columns in an observation. A blank is all 0."""
+        values = encode_results(self._alone[test], results[:, None])[:, :-1]
         return np.where(np.isnan(values), 0, values.clip(-FARTHEST, FARTHEST)).astype(np.float32)
 
-    def mistake(self, decision: str | float, outcome: str | float) -> float:
+    def encoded(self, test: int, fact: str | float | None) -> Values:
+        """`columns`, for one stored result."""
+        return self.columns(test, np.array([to_number(self.tests[test], fact)])).ravel()
+
+    @cached_property
+    def _alone(self) -> list[Features]:
+        return [encode([column_of(test)])[1] for test in self.tests]
+
+    def mistake(self, decision: str | float, outcome: str | float | None) -> float:
         """What a decision turned out to cost."""
         pair = [to_number(self.target, each) for each in (decision, outcome)]
         return self.error_cost * float(self.scorer(*pair))

@@ -133,6 +133,21 @@ def test_a_users_agent_learns_each_late_outcome_with_its_own_round(tmp_path):
         LiveLearner.open(tmp_path / "state")
 
 
+@pytest.mark.parametrize("again", [None, "buy-all", "probing_baselines.references:BuyAll"])
+def test_a_learner_is_opened_with_its_own_agent(tmp_path, again):
+    LiveLearner(tmp_path / "state", **CLINIC, agent="buy-all")
+    assert len(LiveLearner.open(tmp_path / "state", agent=again).start("age").next_tests) == 6
+
+
+def test_options_are_kept_or_asked_for_and_never_dropped(tmp_path):
+    options = {"base": "buy-nothing", "warm_up": 5}
+    LiveLearner(tmp_path / "kept", **CLINIC, agent="guarded", agent_options=options)
+    assert LiveLearner.open(tmp_path / "kept", agent="guarded").start("age").done
+    LiveLearner(tmp_path / "asked", **CLINIC, agent="guarded", agent_options={"base": Diarist})
+    with pytest.raises(InputError, match="with its options"):
+        LiveLearner.open(tmp_path / "asked", agent="guarded")
+
+
 def test_an_agent_that_fails_leaves_the_learner_as_it_was(tmp_path):
     troubles = [RuntimeError("once")]
 
@@ -231,3 +246,11 @@ def test_an_agent_that_cannot_play_is_refused_with_the_reason(tmp_path, options,
     with pytest.raises(InputError, match=reason):
         LiveLearner(tmp_path / "state", **CLINIC, **options)
     assert not (tmp_path / "state").exists()
+
+
+def test_the_benchmark_prints_its_figures(tmp_path, capsys):
+    BENCHMARK["race"](tmp_path, 5, 2, [(0, "in turn")])
+    BENCHMARK["speed"](tmp_path, 10)
+    said = capsys.readouterr().out
+    assert "| 0.0 ± 0.0 |" in said
+    assert "catches up" in said

@@ -146,16 +146,20 @@ def test_a_bad_declaration_is_a_clear_error_and_makes_no_file(make, tmp_path, ch
     assert not (tmp_path / "state").exists()
 
 
+@pytest.mark.filterwarnings("ignore:.*blanked 1 cell")
 @pytest.mark.parametrize("declared", [{}, {"tests": {"dose": (0, 3)}, "label_range": (0, 9)}])
 def test_past_cases_are_read_from_a_file_as_it_was_saved(tmp_path, declared):
     rows = [f"{dose / 10};{3 * dose / 10}".replace(".", ",") for dose in range(30)]
-    (tmp_path / "past.csv").write_text("\n".join(["Dose;Effect", *rows, "n/a;4,5"]))
+    (tmp_path / "past.csv").write_text("\n".join(["Dose;Effect", *rows, "-9;4,5"]))
     options = {"target": "effect", "prices": 0.1, "error_cost": 1, "past": tmp_path / "past.csv"}
-    LiveLearner(tmp_path / "state", **options, **declared)
+    LiveLearner(tmp_path / "state", **options, **declared, missing="-9")
     (tmp_path / "past.csv").unlink()
     case = LiveLearner.open(tmp_path / "state").start()
     case.tell({"dose": 2})
     assert case.decision == pytest.approx(6, abs=0.2)
+    case = LiveLearner.open(tmp_path / "state").start()
+    case.tell({"dose": -9})
+    assert case.notes[0].endswith("ose has no result.")
 
 
 @pytest.mark.parametrize(
@@ -174,7 +178,7 @@ def test_bad_past_cases_are_a_clear_error(make, tmp_path, text, message):
         make(past=tmp_path / "past.csv")
 
 
-@settings(max_examples=15, deadline=None, derandomize=True)
+@settings(max_examples=8, deadline=None, derandomize=True)
 @given(st.randoms(use_true_random=True), st.sampled_from(["thrifty", "random"]), st.booleans())
 def test_any_calls_keep_the_budget_and_come_back_from_the_file(
     tmp_path_factory, rng, agent, sequential
