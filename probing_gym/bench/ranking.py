@@ -85,8 +85,6 @@ def rank(results: Sequence[Result]) -> tuple[Standing, ...]:
     whole = [result for result in results if not result.failures]
     whole.sort(key=lambda result: sum(result.spending.values()))
     waiting = [one for one in whole if len(one.runs) > 1 and not one.setting.rows_repeat]
-    if len(waiting) == 1 < len(whole) and whole[0].setting.is_v2:
-        waiting = []  # Beside published agents of one run each, it would be first at any cost.
     beaten_by = {one: {other for other in waiting if dearer(one, other)} for one in waiting}
     ranks: dict[Result, int] = {}
     current = 1

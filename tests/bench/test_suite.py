@@ -214,9 +214,3 @@ def test_an_unfinished_result_is_published_as_far_as_its_runs_are_unbroken(shipp
     packed, notes = published.pack(Store(tmp_path / "theirs"))
     assert [run["index"] for run in json.loads(gzip.decompress(packed))["runs"]] == [0]
     assert "Left out random on queries-only: the runs after the first 1" in " ".join(notes)
-
-
-def test_an_agent_is_not_first_merely_because_its_rivals_have_one_run(invoke, shipped, tmp_path):
-    shipped.write_bytes(published.pack(Store(tmp_path / "theirs"), seeds=1)[0])
-    rows = json.loads(invoke(MINE).stdout)["results"]
-    assert [row["rank"] for row in rows] == [None, None]
