@@ -76,7 +76,7 @@ class Advice:
 
     def played(self, kind: str) -> Played:
         """What the candidate itself does with the rows of the `outcomes`."""
-        return self.rows.play(self.candidates[kind], self.rows.rows)
+        return self.rows.replay(self.candidates[kind])
 
     def decisions(self, kind: str) -> Array:
         return self.played(kind).decisions(self.deciding[kind])

@@ -23,6 +23,8 @@ LEAST_CASES = 20
 LARGE, LARGE_CLASS = 5_000, 300
 """With this many cases, and this many in each class, one held-out share is precise enough."""
 HELD_OUT = 0.3
+HEAVY = 400_000
+"""A table of this `size` has fewer folds, to bound the time."""
 CLOSE, TRIES = 0.02, 5
 """A stand-in is adjusted until its spending is off by this share of the cost, or this often."""
 SPENDING_ROWS = 2_000
@@ -61,14 +63,17 @@ class HeldOut:
             )
         self._ranks = case_ranks(problem.cases, np.random.default_rng([seed, 0]), labels)
         self.in_turn = share == 0
+        self.size = problem.results.size * max(len(problem.game.classes) / 2, 1)
+        """The table's cells, which take longer to learn from the more classes there are."""
         if self.in_turn:
-            self.splits = self.folds(10 if len(labels) <= 1_000 else 5)
+            self.splits = self.folds(3 if self.size >= HEAVY else 10 if len(labels) <= 1_000 else 5)
         else:
             self.splits = [np.flatnonzero(hold_out(self._ranks, share))]
         self.rows = np.concatenate(self.splits)
         """All the held-out rows, in the order of every `Outcome`."""
         self.training = np.arange(len(labels)) if self.in_turn else self.without(self.rows)
         """The rows from which the advice itself is made."""
+        self._replays: dict[Candidate, Played] = {}
 
     def folds(self, count: int) -> list[Array]:
         return [np.flatnonzero(folds(self._ranks, count) == fold) for fold in range(count)]
@@ -79,13 +84,19 @@ class HeldOut:
     def play(self, candidate: Candidate, rows: Array) -> Played:
         return play(candidate, self.problem.results[rows], self.problem.context)
 
+    def replay(self, candidate: Candidate) -> Played:
+        """What `candidate` does with all the held-out rows."""
+        if candidate not in self._replays:
+            self._replays[candidate] = self.play(candidate, self.rows)
+        return self._replays[candidate]
+
     def decisions(self, contender: Contender, rows: Array) -> Array:
         return self.play(contender.candidate, rows).decisions(contender.deciding)
 
     def outcome(self, final: Contender, by_stand_ins: Array | None = None) -> Outcome:
         """What `final` spends and gets wrong, given its stand-ins' decision on each row."""
         problem, rows, game = self.problem, self.rows, self.problem.game
-        played = self.play(final.candidate, rows)
+        played = self.replay(final.candidate)
         decisions = played.decisions(final.deciding)
         # One class for everyone is not fitted to any row, whereas folds may each choose another.
         stood_in = by_stand_ins is not None and not (game.classes and np.ptp(decisions) == 0)

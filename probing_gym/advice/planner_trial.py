@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from probing_gym.advice.floors import Floors, Rehearsal
-from probing_gym.advice.held_out import Contender, HeldOut
+from probing_gym.advice.held_out import HEAVY, Contender, HeldOut
 from probing_gym.advice.outcome import Outcome
 from probing_gym.advice.planned import FittedPlan, fit_plan, more_eager
 from probing_gym.advice.verdict import WORTH_READING
@@ -19,8 +19,8 @@ from probing_gym.learning.predictor import decide
 
 LEAST_CASES = TINY_TABLE
 """On fewer training cases, networks seldom win, and a win could not be told from luck."""
-FOLDS = {0: 5, 100_000: 4, 400_000: 3, 1_500_000: 2}
-"""By the number of the table's cells. A large table has fewer, to bound the time."""
+FOLDS = {0: 5, 100_000: 4, HEAVY: 3, 1_500_000: 2}
+"""By the table's size. A large table has fewer, to bound the time."""
 
 Progress = Callable[[float], object]
 
@@ -42,7 +42,7 @@ class PlannerTrial:
             if self._forced:
                 raise InputError(f"--policy planner cannot be had here: {reason}")
             self.note = f"The planner was not tried: {reason}"
-        count = min(count for cells, count in FOLDS.items() if self._problem.results.size >= cells)
+        count = min(count for size, count in FOLDS.items() if held_out.size >= size)
         self._folds = held_out.folds(count) if held_out.in_turn else []
         self.fits = 0 if self.note else 1 + len(self._folds)
 
