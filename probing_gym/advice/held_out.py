@@ -14,9 +14,9 @@ import numpy as np
 from probing_gym.advice.candidates import Candidate, Played, play
 from probing_gym.advice.outcome import Outcome
 from probing_gym.advice.problem import Problem
-from probing_gym.arrays import Array
+from probing_gym.arrays import Array, Floats, Mask
 from probing_gym.errors import InputError
-from probing_gym.tasks.losses import Loss
+from probing_gym.tasks.losses import CostMatrix, Loss
 from probing_gym.tasks.splits import case_ranks, folds, hold_out
 
 LEAST_CASES = 20
@@ -90,8 +90,20 @@ class HeldOut:
             self._replays[candidate] = self.play(candidate, self.rows)
         return self._replays[candidate]
 
-    def decisions(self, contender: Contender, rows: Array) -> Array:
-        return self.play(contender.candidate, rows).decisions(contender.deciding)
+    def decisions(self, stand_in: Contender, final: Contender, rows: Array) -> Array:
+        """What `stand_in` decides in the place of `final`, which saw these `rows`.
+
+        A floor's threshold rests on a few hard cases, so each fold's raises far more or fewer
+        false alarms than `final` does. It still shows how well such a threshold finds the class.
+        But the other classes are scored at a threshold that is as wary as that of `final`.
+        """
+        played = self.play(stand_in.candidate, rows)
+        decisions, floored = played.decisions(stand_in.deciding), list(self.problem.floors.shares)
+        if not 0 < len(floored) < len(self.problem.game.classes):
+            return decisions
+        alarms = np.isin(self.play(final.candidate, rows).decisions(final.deciding), floored)
+        alike = _with_as_many(alarms, floored, played.estimates, final.deciding)
+        return np.where(np.isin(self.problem.labels[rows], floored), decisions, alike)
 
     def outcome(self, final: Contender, by_stand_ins: Array | None = None) -> Outcome:
         """What `final` spends and gets wrong, given its stand-ins' decision on each row."""
@@ -131,3 +143,12 @@ class HeldOut:
             step = math.copysign(abs(eagerness) + 0.4, -excess)
             eagerness = (low + high) / 2 if math.isfinite(high - low) else eagerness + step
         return min(tried, key=lambda each: each[0])[1]
+
+
+def _with_as_many(alarms: Mask, floored: list[int], chances: Floats, loss: Loss) -> Array:
+    """Decisions that name a `floored` class for as many rows as `alarms` has: the likeliest."""
+    assert isinstance(loss, CostMatrix)
+    expected, has_floor = chances @ loss.matrix, np.isin(range(len(loss.classes)), floored)
+    alarm, calm = np.where(has_floor, expected, np.inf), np.where(has_floor, np.inf, expected)
+    ranked = np.lexsort([~alarms, np.arctan2(alarm.min(axis=1), calm.min(axis=1))])
+    return np.where(ranked.argsort() < alarms.sum(), alarm.argmin(axis=1), calm.argmin(axis=1))

@@ -91,7 +91,8 @@ class PlannerTrial:
             def report(share: float, done: int = done) -> None:
                 progress(done + share, "Checking the planner")
 
-            decisions[rows] = held_out.decisions(self._stand_in(fitted, rows, cost, report), rows)
+            stand_in = self._stand_in(fitted, rows, cost, report)
+            decisions[rows] = held_out.decisions(stand_in, final, rows)
         return final, held_out.outcome(final, decisions)
 
     def _final(self, guide: Rehearsal | None, progress: Progress) -> FittedPlan:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -47,10 +47,10 @@ class Readable:
     def stand_in(self, fold: Selection, rows: Array) -> None:
         """Decide `rows` by a selection that never saw them, at what each policy spends."""
         held_out, price = self._held_out, fold.problem.price
-        decisions = cache(lambda tests: held_out.decisions(_panel(fold, tests), rows))
-        for tests in self._panels:
+        panel_of = cache(partial(_panel, fold))
+        for tests, panel in self._panels.items():
             own = tests if tests in self._fixed.values() else fold.best_under(price(tests))
-            self._decided[tests][rows] = decisions(own)
+            self._decided[tests][rows] = held_out.decisions(panel_of(own), panel, rows)
         if self.tree is not self.panel:
 
             def grow(eagerness: float) -> Node:
@@ -58,7 +58,7 @@ class Readable:
 
             root = held_out.spending_as(self.tree.candidate, grow, rows, fold.cost(fold.best()))
             tree = Contender(root, fold.deciding(root))
-            self._decided[None][rows] = held_out.decisions(tree, rows)
+            self._decided[None][rows] = held_out.decisions(tree, self.tree, rows)
 
     def outcomes(self) -> tuple[dict[str, Outcome], list[tuple[Subset, Outcome]]]:
         """Each named way's outcome, and the frontier."""

@@ -59,3 +59,16 @@ def test_a_stand_in_is_made_to_spend_what_the_policy_does(wanted, pose):
     held_out, rows = HeldOut(problem, 0, seed=0), np.arange(40)
     found = held_out.spending_as(panel(wanted), lambda more: panel(4 + 3 * more), rows, cost=10)
     assert len(found.tests) == wanted
+
+
+def test_under_a_floor_the_false_alarms_are_those_of_the_saved_threshold(pose):
+    # One ill patient looks well. The threshold must go past it, but not that of its own fold.
+    marker = np.r_[np.linspace(-2, 2, 170), 0.0, np.linspace(1, 4, 29)]
+    columns = {"marker": marker, "y": ["well"] * 170 + ["ill"] * 30}
+    advice = advise(pose(columns, 100, min_recall={"ill": 0.9}), policy="panel")
+    decided = advice.policy().apply(pd.DataFrame(columns))["decision"]
+    alarms = (decided[:170] == "ill").sum()
+    assert alarms == pytest.approx(170 / 2, abs=25)
+    (found, missed), (false_alarms, _) = advice.outcomes["panel"].confusion
+    assert (found, missed) == (29, 1)
+    assert false_alarms == pytest.approx(alarms, abs=1)
