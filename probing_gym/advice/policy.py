@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from probing_gym.advice.case import Case, Procedure, Stakes
+from probing_gym.advice.filled import fill_frame
 from probing_gym.advice.policy_file import MARK, policy_text, read_policy
-from probing_gym.advice.sheet import fill_frame
 from probing_gym.advice.steps import Node
 from probing_gym.agent import ProbingAgent, Training
 from probing_gym.arrays import Floats, Mask

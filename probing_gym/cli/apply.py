@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from probing_gym.advice import Case, Policy, load_policy
-from probing_gym.advice.sheet import Filled, answer, as_csv, as_xlsx, fill_sheet, rounded
+from probing_gym.advice.filled import as_csv, as_xlsx, rounded
+from probing_gym.advice.sheet import Filled, answer, fill_sheet
 from probing_gym.cli.common import json_option, print_json, seed_option
 from probing_gym.cli.table_options import FILE_FLAGS, FLAGS, table_flags
 from probing_gym.errors import InputError
