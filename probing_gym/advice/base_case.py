@@ -68,6 +68,13 @@ class BaseCase:
         """The bill so far, with each shared fee once."""
         return self._menu._prices.bill(self._told)
 
+    @property
+    def decision(self) -> str | float:
+        raise NotImplementedError
+
+    def _state(self) -> str:
+        return f"decided {self.decision!r}" if self.done else f"awaiting {self.next_tests}"
+
     def _settle(self) -> None:
         """Bring `_awaited` up to date, in a case that puts that off."""
 

@@ -78,6 +78,9 @@ class Case(BaseCase):
         self._estimate: Any = None
         self._is_settled = False
 
+    def __repr__(self) -> str:
+        return f"<Case, {self._state()}>"
+
     @property
     def decision(self) -> str | float:
         """The class with the lowest expected cost, or the predicted number."""

@@ -31,8 +31,7 @@ class LiveCase(BaseCase):
         self._decided: Entry = {}
 
     def __repr__(self) -> str:
-        state = f"decided {self.decision!r}" if self.done else f"awaiting {self.next_tests}"
-        return f"<LiveCase {self.id!r}, {state}>"
+        return f"<LiveCase {self.id!r}, {self._state()}>"
 
     @property
     def decision(self) -> str | float:

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 
+from probing_gym.reports.advice import Document
 from probing_gym.reports.advice_words import Block, Line, Words, exceeds, of_100, range_of_100
 from probing_gym.tables.grid import flag
 from probing_gym.text import some_of, together
+
+WIDE_RECALL = 0.15
 
 
 def answer(words: Words) -> Iterator[Block]:
@@ -33,20 +36,27 @@ def _accuracy(words: Words) -> str:
         sought, other = sorted(classes, key=words.importance)
         is_alike = words.importance(sought)[:2] == words.importance(other)[:2]
         if is_alike and 2 * sought["cases"] > other["cases"]:  # Neither is the one to look for.
-            shares = (
-                f"{of_100(c['recall']['mean'])} of 100 {c['name']!r}" for c in (sought, other)
-            )
-            return f"It finds {' cases and '.join(shares)} cases."
-        found, alarms = sought["recall"]["mean"], sought["false_alarms"] / other["cases"]
+            return f"It finds {_found(words, sought)} and {_found(words, other)}."
+        alarms = of_100(sought["false_alarms"] / other["cases"])
         return (
-            f"It finds {of_100(found)} of 100 {sought['name']!r} cases, and raises a false "
-            f"alarm on {of_100(alarms)} of 100 {other['name']!r} cases."
+            f"It finds {_found(words, sought)}, and raises a false alarm on {alarms} of 100 "
+            f"{other['name']!r} cases."
         )
     worst = min(classes, key=lambda each: each["recall"]["mean"])
     return (
-        f"It decides {of_100(1 - error)} of 100 cases rightly. It does worst on "
-        f"{worst['name']!r}, where it finds {of_100(worst['recall']['mean'])} of 100."
+        f"It decides {of_100(1 - error)} of 100 cases rightly. At its worst, it finds "
+        f"{_found(words, worst)}."
     )
+
+
+def _found(words: Words, each: Document) -> str:
+    """With the likely range if that is wide, and no other sentence speaks of it."""
+    recall, name = each["recall"], each["name"]
+    found = f"{of_100(recall['mean'])} of 100 {name!r} cases"
+    is_said = each["never_found"] or name in words.document["min_recall"]
+    if is_said or recall["high"] - recall["low"] < WIDE_RECALL:
+        return found
+    return f"{found} (likely range {range_of_100(recall)})"
 
 
 def _savings(words: Words) -> Iterator[str]:
@@ -70,11 +80,13 @@ def _savings(words: Words) -> Iterator[str]:
             why = ", which is over the budget" * exceeds(document, key)
             yield f"It costs {amount} a case more than {rival}{why}."
         else:
-            less = way["price"] - words.policy["spent_per_case"]
+            less = round(way["price"] - words.policy["spent_per_case"], 9)
+            spends = f"{words.money(abs(less))} {'less' if less > 0 else 'more'}"
+            change = "saves" if saving["mean"] >= 0 else "loses"
             yield (
-                f"Against {rival}, it spends {words.money(abs(less))} "
-                f"{'less' if less >= 0 else 'more'} on tests. With mistakes, the saving of "
-                f"{words.money(saving['mean'])} a case could be chance ({span})."
+                f"Against {rival}, it spends {spends if less else 'the same'} on tests. With "
+                f"mistakes it {change} {amount} a case, but that could be chance: the saving's "
+                f"likely range is {words.span(saving)}."
             )
 
 
@@ -96,10 +108,16 @@ def _never_found(words: Words) -> Iterator[str]:
         name = max(never, key=lambda each: each["cases"])["name"]
         which = some_of([repr(each["name"]) for each in never], 6, "or")
         total = sum(each["cases"] for each in never)
+        remedy = (
+            f"pass {flag('--min-recall', name, '0.9')} to make it find 90 of 100, or raise the "
+            "cost of missing one with --error-cost"
+        )
+        found = [each["name"] for each in words.policy["classes"] if each not in never]
+        if len(found) == 1 and found[0] in words.document["min_recall"]:
+            remedy = "lower the floor of --min-recall, or let it buy more tests"
         yield (
             f"This policy never finds {which}: it misses every such case ({total:,} of those "
-            f"checked). If that will not do, pass {flag('--min-recall', name, '0.9')} to make "
-            "it find 90 of 100, or raise the cost of missing one with --error-cost."
+            f"checked). If that will not do, {remedy}."
         )
 
 

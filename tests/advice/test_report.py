@@ -60,10 +60,15 @@ def test_the_answers_figures_are_those_of_the_policy_on_the_rows_set_aside(repor
 
 def test_the_saving_is_against_todays_practice_where_that_is_given(report):
     """Today's shoe size costs 2, and changes no decision."""
-    assert re.search(
-        r"today's practice \(marker and shoe\).* saving of 2\.00 a case", answer(report)
-    )
+    assert re.search(r"today's practice \(marker and shoe\).* saves 2\.00 a case", answer(report))
     assert "buying everything" not in answer(report)
+
+
+def test_a_loss_that_could_be_chance_is_not_called_a_saving(report):
+    document = copy.deepcopy(report.document)
+    document["current"]["price"] = 2
+    document["policy"]["savings"]["current"] = {"mean": -3, "low": -7, "high": 1}
+    assert "spends the same on tests. With mistakes it loses 3.00" in advice_text(Words(document))
 
 
 def test_a_tree_leads_with_its_own_figures(ward):
@@ -89,6 +94,14 @@ def test_a_class_that_is_never_found_is_warned_of_at_once_with_a_remedy_that_wor
 def test_thin_data_is_part_of_the_answer():
     thin = probing_gym.advise(patients(100), prices=1, error_cost={"ill": 5_000, "": 100}, **QUICK)
     assert "Warning: The data is too thin" in answer(thin)
+    # To find all of 4 shows no more than 0.025 ** (1 / 4), which is 39.8%.
+    assert "finds 100 of 100 'ill' cases (likely range 39 to 100)" in answer(thin)
+
+
+def test_a_floor_that_hides_the_other_class_is_not_answered_with_a_second_floor():
+    asked = {"prices": 2, "error_cost": 100, "budget": 0, "min_recall": {"ill": 0.9}, **QUICK}
+    warning = str(probing_gym.advise(patients(100), **asked)).splitlines()[1]
+    assert re.search("never finds 'well'.* lower the floor", warning)
 
 
 def test_the_error_costs_at_which_the_advice_changes_are_true():
