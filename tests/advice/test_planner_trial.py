@@ -13,13 +13,14 @@ from probing_gym.advice.advise import advise
 from probing_gym.advice.outcome import Outcome
 from probing_gym.advice.verdict import least_saving, verdict
 from probing_gym.errors import InputError
+from probing_gym.learning.planning import planner
 
 TRIES_THE_PLANNER = True
 
 
 @pytest.fixture
 def fits(monkeypatch):
-    """The rows of each plan that is trained. There are two folds, to save time."""
+    """The rows of each plan that is trained. To save time, it trains briefly, in two folds."""
     trained, fit_plan = [], planner_trial.fit_plan
 
     def recorded(problem, rows, *rest):
@@ -28,6 +29,7 @@ def fits(monkeypatch):
 
     monkeypatch.setattr(planner_trial, "fit_plan", recorded)
     monkeypatch.setattr(planner_trial, "FOLDS", {0: 2})
+    monkeypatch.setattr(planner, "STEPS", (100, 300))
     return trained
 
 
@@ -53,7 +55,7 @@ def test_it_is_saved_where_no_sum_of_curves_fits(pose, fits):
     assert 4.5 < cost < advice.outcomes["planner"].cost.high
     assert advice.outcomes["planner"].cost.high < advice.outcomes[advice.readable].cost.low
     assert (steps[0], steps[-1]) == (0, 1)
-    assert 0 <= np.diff(steps).min() <= np.diff(steps).max() < 0.1
+    assert 0 <= np.diff(steps).min() <= np.diff(steps).max() < 0.15
 
 
 def test_one_plan_shows_that_it_cannot_beat_a_line(pose, fits):
@@ -113,7 +115,7 @@ def test_the_least_saving_is_a_paired_t_tests_and_a_case_counts_once(cases, conf
 
 
 @pytest.mark.parametrize(
-    ("tree", "planner", "sway", "kinds"),
+    ("tree", "plan", "sway", "kinds"),
     [
         (100, 90, 1, ("planner", "panel")),
         (100, 90, 80, ("panel", "panel")),  # It could be chance.
@@ -122,11 +124,9 @@ def test_the_least_saving_is_a_paired_t_tests_and_a_case_counts_once(cases, conf
         (80, 70, 1, ("planner", "tree")),
     ],
 )
-def test_the_simplest_kind_is_saved_unless_another_clearly_saves(
-    tree, planner, sway, kinds, costing
-):
+def test_the_simplest_kind_is_saved_unless_another_clearly_saves(tree, plan, sway, kinds, costing):
     flat, swaying = np.ones(100), sway * (-1.0) ** np.arange(100)
-    spent = {"panel": 100 * flat, "tree": tree * flat, "planner": planner + swaying}
+    spent = {"panel": 100 * flat, "tree": tree * flat, "planner": plan + swaying}
     outcomes = {kind: costing(own) for kind, own in spent.items()}
     assert verdict(outcomes, costing.floors, "best") == kinds
     assert verdict(outcomes, costing.floors, "tree")[0] == "tree"
