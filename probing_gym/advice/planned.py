@@ -60,7 +60,7 @@ def fit_plan(
         played = play(planned, trial, problem.context)
         together = (played.bought & ~np.isnan(trial)).T @ played.bought.astype(np.float32)
         companions = together > COMPANION_SHARE * together.diagonal()[:, None]
-        in_use = subset_of(played.bought.any(axis=0)) | required
+        in_use = subset_of(np.asarray(played.bought.any(axis=0))) | required
         planned = replace(planned, tests_in_use=in_use, companions=companions)
     spent = features.cost(trained.bought | features.mask(required))
     truth = problem.labels[rehearsed], problem.cases[rehearsed]
