@@ -1,8 +1,7 @@
 """Floors on recall: the least share of a class's cases that a policy must find.
 
 A floor is met by a surcharge on missing the class, which is its Lagrange multiplier. A policy
-buys and decides as if that were part of the stakes, and is scored without it. The surcharge is an
-order statistic of the class's cases, as in Neyman-Pearson classification (Tong, Feng and Li, 2018).
+buys and decides as if that were part of the stakes, and is scored without it.
 """
 
 import copy
@@ -11,13 +10,12 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from scipy.special import bdtr
 
 from probing_gym.advice.intervals import ConfidenceInterval
+from probing_gym.advice.surcharge import DOUBT, Sample, spare_misses
 from probing_gym.arrays import Array, Floats, Mask
 from probing_gym.errors import InputError
 from probing_gym.game import ProbingGame
@@ -26,8 +24,6 @@ from probing_gym.tables import cells
 from probing_gym.tables.options import listed
 from probing_gym.tasks.losses import CostMatrix, Loss
 
-DOUBT = 0.05
-"""The chance that a threshold, set on a sample of a class, falls short on the whole class."""
 SWEEPS = 10
 """Floors conflict if their surcharges still rise after this many rounds for each floor."""
 NEARLY_ALL = 2 / 3
@@ -86,7 +82,7 @@ class Floors:
         own = {truth: np.flatnonzero(rehearsal.labels == truth) for truth in self.shares}
         cases = {c: round(len(np.unique(rehearsal.cases[own[c]])) / self._part) for c in own}
         samples = [
-            _Sample(truth, chances[rows], cases[truth], self.shares[truth], rehearsal.fitted_rules)
+            Sample(truth, chances[rows], cases[truth], self.shares[truth], rehearsal.fitted_rules)
             for truth, rows in own.items()
             for chances in (rehearsal.unseen, rehearsal.seen)
             if len(rows)
@@ -200,7 +196,7 @@ class Floors:
         missed = 1 - np.eye(len(surcharges))
         return np.asarray(self.game.loss.matrix + surcharges[:, None] * missed)
 
-    def _settle(self, samples: "list[_Sample]", slack: float) -> Floats | None:
+    def _settle(self, samples: list[Sample], slack: float) -> Floats | None:
         """Raise each surcharge in turn to what its class needs, until none needs more."""
         surcharges = np.zeros(len(self.game.classes))
         for _ in range(SWEEPS * len(self.shares)):
@@ -214,44 +210,6 @@ class Floors:
             if np.array_equal(before, surcharges):
                 return surcharges
         return None
-
-
-class _Sample(NamedTuple):
-    """The chances that a policy gave the rows of one class."""
-
-    truth: int
-    chances: Floats
-    cases: int
-    """The number of cases for which the margin is set."""
-    floor: float
-    fitted_rules: int
-
-    def need(self, costs: Floats, slack: float) -> float:
-        """The surcharge above which enough of the rows are found. Below 0, none is needed."""
-        expected = self.chances @ costs
-        gaps = expected[:, self.truth] - np.delete(expected, self.truth, axis=1).min(axis=1)
-        needs = np.sort(gaps / np.maximum(self.chances[:, self.truth], 1e-30))[::-1]
-        spare = spare_misses(self.cases, self.floor)
-        rank = max(spare - self.fitted_rules, 0) + 1
-        share = rank / (self.cases + 1) + slack  # What it would miss of fresh cases.
-        missed = max(round(share * (len(needs) + 1)) - 1, 0)
-        if missed >= len(needs):
-            return -math.inf
-        if spare >= 0 or slack:
-            return float(needs[missed])
-        # Too few cases: go on past the hardest one, as far as an exponential tail would.
-        stake = costs[self.truth].max() + 1e-9
-        hardest = np.log(np.maximum(stake + needs[:6], 1e-9 * stake))
-        scale = (hardest[:-1] - hardest[-1]).sum() / max(len(hardest) - 1, 1)
-        beyond = (1 - DOUBT ** (1 / self.cases)) * (1 + self.fitted_rules)
-        reach = max(beyond / max(1 - self.floor, 0.001), 1)
-        return float(max(np.exp(min(hardest[0] + scale * np.log(reach), 70)) - stake, needs[0]))
-
-
-@lru_cache(maxsize=1_000)
-def spare_misses(cases: int, floor: float) -> int:
-    """How many of `cases` may be missed while they still vouch for `floor`. -1: they cannot."""
-    return bisect_left(range(cases), True, key=lambda k: bdtr(k, cases, 1 - floor) > DOUBT) - 1
 
 
 def _doubts(name: str, floor: float, found: Mask, cases: int) -> Iterator[str]:

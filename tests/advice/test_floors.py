@@ -10,10 +10,11 @@ from scipy.stats import binom, norm
 from probing_gym import load_policy
 from probing_gym.advice.advise import advise
 from probing_gym.advice.candidates import play
-from probing_gym.advice.floors import Floors, Rehearsal, spare_misses
+from probing_gym.advice.floors import Floors, Rehearsal
 from probing_gym.advice.intervals import ConfidenceInterval
 from probing_gym.advice.selection import Selection
 from probing_gym.advice.steps import Node
+from probing_gym.advice.surcharge import spare_misses
 from probing_gym.advice.tree import Grower
 from probing_gym.errors import InputError
 from probing_gym.learning.predictor import decide
