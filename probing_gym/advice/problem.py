@@ -122,22 +122,23 @@ class Problem:
 
     def _tests(self, flag: str, given: Any) -> Subset:
         """The tests for sale that `given` names. What is free is held in any event."""
-        features, left_out = self.game.feature_names, self.table.left_out
-        names = [*features, *left_out, self.target.name]
+        features = self.game.feature_names
+        unusable = {**self.table.left_out, self.target.name: "it is the target"}
         words = {"nothing": frozenset[int](), "none": frozenset[int](), "all": self.for_sale}
         entries = listed(given)
         word = cells.match(entries[0], words) if len(entries) == 1 else None
         if word and not cells.match(word, features):
             return words[word]
         try:
-            found = cells.find_all("test", entries, names)
+            found = cells.find_all("test", entries, features)
         except InputError as error:
+            for entry in [*entries, *",".join(entries).split(",")]:
+                if name := cells.match(entry, unusable):
+                    raise InputError(
+                        f"{flag} names {name!r}, which is no feature ({unusable[name]}). Leave it "
+                        "out."
+                    ) from None
             raise InputError(f"{flag}: {error}") from None
-        if unusable := [name for name in found if name not in features]:
-            reason = left_out.get(unusable[0], "it is the target")
-            raise InputError(
-                f"{flag} names {unusable[0]!r}, which is no feature ({reason}). Leave it out."
-            )
         return self.for_sale.intersection(map(features.index, found))
 
     def _past_budget(self) -> str:

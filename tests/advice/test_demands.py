@@ -73,6 +73,15 @@ def test_bad_demands_are_refused(pose, demands, message):
         pose(table(50), 1, groups=BLOOD, **demands)
 
 
+def test_the_target_is_not_offered_as_a_test(pose):
+    with pytest.raises(InputError, match=r"Choose from: a, b\.$"):
+        pose(
+            {"a": [1.5, 2.5, 4.0] * 10, "b": [0.5, 1.5] * 15, "y": [0, 0, 1] * 10},
+            1,
+            require="nope",
+        )
+
+
 @pytest.mark.parametrize("spare", [0, 8])
 def test_a_test_takes_over_at_its_price_for_the_error_that_it_removes(pose, spare):
     problem = pose(table(spare=spare), 3, {"a": 18, "b": 20})
