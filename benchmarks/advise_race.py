@@ -33,7 +33,7 @@ class Cell(NamedTuple):
     prices: pd.DataFrame
     error_cost: float
     recorded: float
-    """What the first release's policy cost."""
+    """What version 0.1.0's policy cost."""
 
 
 class Run(NamedTuple):
@@ -86,10 +86,10 @@ def main() -> bool:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--only", nargs="+", metavar="TABLE[,LEVEL]", help="race on just these")
     parser.add_argument(
-        "--released", metavar="PYTHON", help="a Python with the first release, to pair the rows"
+        "--released", metavar="PYTHON", help="a Python with version 0.1.0, to pair the rows"
     )
     given = parser.parse_args()
-    print("| table | saved | estimate | test rows | first release | share | saving | seconds |")
+    print("| table | saved | estimate | test rows | 0.1.0 | share | saving | seconds |")
     print("|---|---|" + "---:|" * 6)
     shares, met = [], True
     for cell in cells(given.folder, given.only):
