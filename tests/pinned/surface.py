@@ -19,7 +19,17 @@ from probing_gym.cli import main
 from probing_gym.tasks.catalog import PROBING_TASKS, QUERY_TASKS, factory
 
 HERE = Path(__file__).parent
-MADE_BY_US = {"Game", "Ledger", "Policy", "Result", "Task", "Training", "Feedback", "Seen"}
+MADE_BY_US = {
+    "Game",
+    "Ledger",
+    "Policy",
+    "Report",
+    "Result",
+    "Task",
+    "Training",
+    "Feedback",
+    "Seen",
+}
 """Users are handed classes whose names end so, and never call their constructors."""
 
 
