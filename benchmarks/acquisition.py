@@ -38,22 +38,12 @@ def spambase(folder: Path) -> Table:
         yield [str(count), str(published), f"{100 - error:.1f}"]
 
 
-def greed(folder: Path | None) -> Table:
-    """The cost of the greedy methods where the best first purchase is worthless alone."""
-    yield ["agent", "cost", "share of rounds with the selector"]
-    for name in ("planner", "gdfs", "dime"):
-        result = deploy(name, "cube-nm", horizon=2_000)
-        yield [f"`{name}`", f"{result.cost_per_round.mean:.1f}", f"{result.bought['selector']:.2f}"]
-
-
 def main() -> None:
-    parts = {"race": race, "spambase": spambase, "greed": greed}
+    parts = {"race": race, "spambase": spambase}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.acquisition", description=__doc__)
     parser.add_argument("part", choices=parts)
-    parser.add_argument("folder", nargs="?", type=Path, help="the race tables")
+    parser.add_argument("folder", type=Path, help="the race tables")
     given = parser.parse_args()
-    if given.part != "greed" and given.folder is None:
-        parser.error(f"{given.part} plays race tables. Give their folder.")
     with threadpool_limits(1):
         for number, line in enumerate(parts[given.part](given.folder)):
             print(f"| {' | '.join(line)} |", flush=True)
