@@ -5,8 +5,10 @@ import os
 import re
 import subprocess
 import sys
+import time
 
 import gymnasium as gym
+import psutil
 import pytest
 from click.testing import CliRunner
 
@@ -75,6 +77,9 @@ def test_ctrl_c_and_ctrl_d_show_the_score_so_far(key):
     terminal.sendline("healthy")
     terminal.expect_exact("Patient 2 of 15")
     terminal.expect_exact(BUY)
+    # Python misses a Ctrl-C that comes after its prompt and before it waits for a key.
+    while psutil.Process(terminal.pid).status() == psutil.STATUS_RUNNING:
+        time.sleep(0.01)
     terminal.sendcontrol(key)
     ending = terminal.read()
     terminal.close()
