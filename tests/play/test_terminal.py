@@ -3,12 +3,11 @@
 import json
 import os
 import re
+import signal
 import subprocess
 import sys
-import time
 
 import gymnasium as gym
-import psutil
 import pytest
 from click.testing import CliRunner
 
@@ -17,10 +16,19 @@ from probing_gym.cli import main
 BUY = "Enter to diagnose: "
 
 
+def heed_ctrl_c():
+    """A background job ignores it, and so would a game that the tests start from one."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def start(*arguments):
     pexpect = pytest.importorskip("pexpect")
     return pexpect.spawn(
-        sys.executable, ["-m", "probing_gym", "play", *arguments], encoding="utf-8", timeout=300
+        sys.executable,
+        ["-m", "probing_gym", "play", *arguments],
+        encoding="utf-8",
+        timeout=300,
+        preexec_fn=heed_ctrl_c,
     )
 
 
@@ -77,9 +85,6 @@ def test_ctrl_c_and_ctrl_d_show_the_score_so_far(key):
     terminal.sendline("healthy")
     terminal.expect_exact("Patient 2 of 15")
     terminal.expect_exact(BUY)
-    # Python misses a Ctrl-C that comes after its prompt and before it waits for a key.
-    while psutil.Process(terminal.pid).status() == psutil.STATUS_RUNNING:
-        time.sleep(0.01)
     terminal.sendcontrol(key)
     ending = terminal.read()
     terminal.close()
