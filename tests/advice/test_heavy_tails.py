@@ -76,10 +76,16 @@ def test_a_skewed_feature_is_followed_into_its_tail(family, curve, rng):
     assert estimate(far) == pytest.approx(curve(far), rel=0.08)
 
 
+@pytest.mark.parametrize("end", [1, -1])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_labels_that_grow_exponentially_are_followed_at_either_end(end, sign, rng):
+    a, noise = rng.normal(size=(2, ROWS))
+    _, estimate = chosen({"a": end * a, "y": sign * (np.exp(1.5 * a) + noise)}, 5)
+    assert estimate(3 * end) == pytest.approx(sign * np.exp(4.5), rel=0.1)
+
+
 def test_extreme_labels_are_traced_to_an_ordinary_feature(rng):
     a, noise = rng.normal(size=(2, ROWS))
-    _, estimate = chosen({"a": a, "y": np.exp(1.5 * a) + noise}, 5)
-    assert estimate(3) == pytest.approx(np.exp(4.5), rel=0.1)
     bought, estimate = chosen({"a": a, "y": noise - 75 * (a > 2.5)} | useless(rng, 4), 5)
     assert bought == ["a"]
     assert [estimate(2), estimate(3)] == pytest.approx([0, -75], abs=2)

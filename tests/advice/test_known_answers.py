@@ -54,6 +54,16 @@ def test_a_cheap_pair_is_found_behind_a_dear_test_that_says_it_all(rng, pose):
     assert bought(advise(pose(columns | noise(rng), 100, {"dear": 30}))) == ["a", "b"]
 
 
+def test_a_faint_product_of_strong_tests_is_found_though_a_dear_test_explains_it(rng, pose):
+    a, b, c, d, error = rng.normal(size=(5, ROWS))
+    y = 10 * (a + b + c + d) + a * b + error
+    columns = {"a": a, "b": b, "c": c, "d": d, "dear": a * b, "y": y} | noise(rng, 5)
+    advice = advise(pose(columns, 1, {"dear": 30}), policy="panel")
+    assert bought(advice) == ["a", "b", "c", "d"]
+    # The four cost 4 and the error 1. Missing the product would cost 1 more.
+    assert advice.outcomes["panel"].cost.mean == pytest.approx(5, abs=0.2)
+
+
 def test_a_test_that_is_bad_at_both_extremes_is_bought(rng, pose):
     a = rng.normal(size=ROWS)
     assert bought(advise(pose({"a": a, "y": abs(a) > 0.7} | noise(rng), 100))) == ["a"]

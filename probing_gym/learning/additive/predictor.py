@@ -85,10 +85,9 @@ class AdditivePredictor:
         if not self.game.classes:  # Taking away a wild mean would round the other labels off.
             targets = self.labels[None] - np.median(self.labels)
         lines = {
-            index: possible_lines(index, known, None if self.game.classes else self.labels)
+            index: possible_lines(index, values, None if self.game.classes else self.labels)
             for index, values in enumerate(results.T)
-            if not features[index].categories
-            and len(np.unique(known := values[~np.isnan(values)])) > 1
+            if not features[index].categories and len(np.unique(values[~np.isnan(values)])) > 1
         }
 
         def make(index: int, *views: Floats) -> list[Basis]:

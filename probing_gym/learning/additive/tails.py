@@ -18,32 +18,32 @@ TAIL = 0.05
 """The share of the rows at each end that is not the bulk."""
 REACH = 4
 """A line that holds in the tail goes on this many times as far from the median as any past row."""
-RATES = np.array([0.5, 1, 1.5])
+RATES = (0.5, 1, 1.5)
 POWERS = (0.5, 1.5, 2)
 GAP = 3
 """Values this many times as far from the median as the next may be of another kind."""
 
 
 def has_extremes(values: Floats) -> bool:
-    known = values[~np.isnan(values)]
-    if np.ptp(known) == 0:
-        return False
-    low, high = _fences(known)
-    return bool(known.min() < low or known.max() > high)
+    return bool(_extreme_sides(values[~np.isnan(values)]))
 
 
 def possible_lines(feature: int, values: Floats, labels: Floats | None) -> list[Basis]:
-    """Rising curves that might stand for the known `values`. Without extremes there is just one.
+    """Rising curves that might stand for `values`, blanks aside. Without extremes there is one.
 
     The first is straight in the bulk and flat beyond it, and the second follows the values'
     ranks. Where the `labels` are numbers, others stay straight through part of a tail or all of
     it, and where those have extremes too, yet others grow as powers or exponentials do.
     """
+    known = ~np.isnan(values)
+    values, labels = values[known], None if labels is None else labels[known]
     grows = labels is not None and has_extremes(labels) and len(np.unique(values)) > 2
     if not has_extremes(values):
         low, high = _bulk(values, 0.01)
         line = _straight(feature, values, low - (high - low) / 2, high + (high - low) / 2)
-        return [line, *(_exponentials(line, values) if grows else [])]
+        if labels is None or not grows:
+            return [line]
+        return [line, *_exponentials(line, values, labels)]
     middle, (low, high) = float(np.median(values)), _fences(values)
     lows = [middle - end for end in _ends(middle - values, middle - low)]
     highs = [middle + end for end in _ends(values - middle, high - middle)]
@@ -101,6 +101,14 @@ def likeliest_ends(line: Basis, values: Floats, residuals: Floats) -> list[Basis
     return found
 
 
+def _extreme_sides(values: Floats) -> list[int]:
+    """1 if some values are extremely high, and -1 if some are extremely low."""
+    if np.ptp(values) == 0:
+        return []
+    low, high = _fences(values)
+    return [1] * bool(values.max() > high) + [-1] * bool(values.min() < low)
+
+
 def _fences(values: Floats) -> tuple[float, float]:
     """The bulk, and its width again on each side: five deviations of normal values."""
     low, high = _bulk(values, TAIL)
@@ -126,10 +134,13 @@ def _straight(feature: int, values: Floats, low: float, high: float) -> Basis:
     return _standard(feature, values, ends, ends)
 
 
-def _exponentials(line: Basis, values: Floats) -> list[Basis]:
+def _exponentials(line: Basis, values: Floats, labels: Floats) -> list[Basis]:
+    """Those whose steep end leads to the labels' extremes. Others would only distort a curve."""
     assert line.knots is not None
+    trend = 1 if line(values)[0] @ (labels - np.median(labels)) >= 0 else -1
+    rates = [side * trend * rate for side in _extreme_sides(labels) for rate in RATES]
     knots = np.linspace(line.knots[0], line.knots[-1], 25)
-    shapes = (np.exp(rate * line(knots)[0].clip(-5, 5)) / rate for rate in (*RATES, *-RATES))
+    shapes = (np.exp(rate * line(knots)[0].clip(-5, 5)) / rate for rate in rates)
     return [_standard(line.feature, values, knots, shape) for shape in shapes]
 
 

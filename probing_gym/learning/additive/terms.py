@@ -1,11 +1,13 @@
 """Which curves and products the training rows give evidence for.
 
 Products are what lets the search see tests that are useful only together. A term is looked for
-both alone and beside all the others, since a dear test may hide what cheap ones could tell.
+alone, beside the strongest features and beside all of them, since a dear test may hide what cheap
+ones could tell.
 """
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, product
 
 import numpy as np
@@ -22,6 +24,8 @@ MOST_FEATURES = 100
 MOST_MAIN_COLUMNS = 600
 MOST_PRODUCT_COLUMNS = 150
 CANDIDATES = 12
+STRONGEST = 4
+"""Products among this many features are also sought without the rest, for a small panel's sake."""
 ENDS_TRIED = 10
 """The search for a step or a bend at a line's two ends is worth about this many tests."""
 
@@ -75,6 +79,10 @@ class LeastSquares:
             )
             levelled.add(levelled.chances)
         return levelled
+
+    def gain(self, columns: Floats) -> float:
+        """How much more of the sum of squares `columns` would explain."""
+        return float(((self.residuals @ self._new(columns).T) ** 2).sum())
 
     def p_value(self, columns: Floats, robust: bool = True) -> float:
         """The larger of an F test's and a robust score test's, as skew fools each alone."""
@@ -169,6 +177,8 @@ class TermSearch:
         self._main = {curves[0].feature: curves[0] for curves in bases}
         self.columns = {basis: basis(values[:, basis.feature]) for basis in self._bases}
         self.terms: list[Term] = []
+        self._room = min(MOST_PRODUCT_COLUMNS, max(len(values) // 10, 4))
+        """How many more columns the products may take."""
         self._full = self._beside = LeastSquares(evidence)
         self._add([(basis,) for basis in self._main.values()])
         lines = [b for b in self._main.values() if b.knots is not None and len(b.knots) > 1]
@@ -186,12 +196,12 @@ class TermSearch:
             self._full.add(np.vstack([expand(term, self.columns) for term in new]))
             self._beside = self._full.levelled()
 
-    def _p_value(self, term: Term) -> float:
+    def _p_value(self, term: Term, *other_fits: LeastSquares) -> float:
         features = {basis.feature for basis in term}
         lower = [t for t in self.terms if all(basis.feature in features for basis in t)]
         alone = LeastSquares(self._evidence, [expand(other, self.columns) for other in lower])
         added = expand(term, self.columns)
-        return min(alone.levelled().p_value(added), self._beside.p_value(added))
+        return min(fit.p_value(added) for fit in (alone.levelled(), self._beside, *other_fits))
 
     def _add_ends(self, lines: list[Basis], level: float) -> None:
         for line in lines:
@@ -207,21 +217,37 @@ class TermSearch:
 
     def _add_products(self) -> None:
         targets, columns = self._evidence.targets, {b: self.columns[b] for b in self._bases}
-        room = min(MOST_PRODUCT_COLUMNS, max(targets.shape[1] // 10, 4))
+        if len(self._main) > STRONGEST:
+            strongest, fit = self._strongest()
+            few = {basis: own for basis, own in columns.items() if basis.feature in strongest}
+            self._admit(_screen(few, self._main, fit.residuals), fit)
         for round_number in range(3):
             before = len(self.terms)
             unexplained = [self._beside.residuals] + [targets] * (round_number == 0)
-            found = [hit for left in unexplained for hit in _screen(columns, self._main, left)]
-            for _, term, level in sorted(found, key=lambda hit: hit[0]):
-                # A product comes with its simpler relatives, so that it can bend where it needs to.
-                relatives = product(*(dict.fromkeys([self._main[b.feature], b]) for b in term))
-                new = [t for t in [*((b,) for b in term), *relatives] if t not in self.terms]
-                width = sum(int(np.prod([len(columns[basis]) for basis in t])) for t in new)
-                if term in new and width <= room and self._p_value(term) < level:
-                    room -= width
-                    self._add(new)
+            self._admit(hit for left in unexplained for hit in _screen(columns, self._main, left))
             if len(self.terms) == before:
                 break
+
+    def _strongest(self) -> tuple[set[int], LeastSquares]:
+        """The first features of a forward selection, and their fit."""
+        fit, own = LeastSquares(self._evidence), defaultdict(list)
+        for (basis,) in self.terms:
+            own[basis.feature].append(self.columns[basis])
+        for _ in range(STRONGEST):
+            best = max(own, key=lambda feature: fit.gain(np.vstack(own[feature])))
+            fit.add(np.vstack(own.pop(best)))
+        return self._main.keys() - own.keys(), fit.levelled()
+
+    def _admit(self, found: Iterable[tuple[float, Term, float]], *other_fits: LeastSquares) -> None:
+        """Add those of the screened products that pass their test, while there is room."""
+        for _, term, level in sorted(found, key=lambda hit: hit[0]):
+            # A product comes with its simpler relatives, so that it can bend where it needs to.
+            relatives = product(*(dict.fromkeys([self._main[b.feature], b]) for b in term))
+            new = [t for t in [*((b,) for b in term), *relatives] if t not in self.terms]
+            width = sum(int(np.prod([len(self.columns[basis]) for basis in t])) for t in new)
+            if term in new and width <= self._room and self._p_value(term, *other_fits) < level:
+                self._room -= width
+                self._add(new)
 
 
 def _screen(
