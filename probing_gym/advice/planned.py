@@ -1,5 +1,6 @@
 """Making the planner's candidate from some of a problem's rows."""
 
+import copy
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,6 +15,8 @@ from probing_gym.advice.problem import Problem
 from probing_gym.arrays import Array
 from probing_gym.game import ProbingGame
 from probing_gym.learning.planning import train_plan
+from probing_gym.learning.planning.finishing import finish
+from probing_gym.learning.planning.planner import TrainedPlan, shuffled_cases
 from probing_gym.learning.planning.stepwise import StepwisePolicy
 from probing_gym.tasks.encoding import encode
 from probing_gym.tasks.features import subset_of
@@ -50,7 +53,7 @@ def fit_plan(
     left = None if math.isinf(problem.budget) else problem.budget - problem.price(required)
     own = plan_game(encoded, features, required, left, stakes.loss, stakes.error_cost)
     truth = problem.labels[rows], problem.cases[rows]
-    trained = train_plan(own, values, *truth, progress=progress, rng=rng)
+    trained = _train(own, values, *truth, progress, rng)
     everything = np.ones((own.n_features, own.n_features), bool)
     typical = values.mean(axis=0, dtype=np.float64)
     planned = PlannedOrder(trained.plan, required, problem.for_sale, everything, typical)
@@ -66,6 +69,26 @@ def fit_plan(
     truth = problem.labels[rehearsed], problem.cases[rehearsed]
     rehearsal = Rehearsal(spent, trained.predicted, played.estimates, *truth)
     return FittedPlan(planned, stakes, rehearsed, rehearsal)
+
+
+def _train(
+    game: ProbingGame,
+    values: Array,
+    labels: Array,
+    groups: Array,
+    progress: Callable[[float], object],
+    rng: np.random.Generator,
+) -> TrainedPlan:
+    """A plan for a number is also finished. What it did out of fold dates from before that."""
+    if game.classes:
+        return train_plan(game, values, labels, groups, progress=progress, rng=rng)
+    cases, order = shuffled_cases(game, values, labels, groups, copy.deepcopy(rng))  # Its folds.
+    trained = train_plan(
+        game, values, labels, groups, progress=lambda share: progress(0.75 * share), rng=rng
+    )
+    plan = finish(trained.plan, cases, groups[order], rng)
+    progress(1.0)
+    return trained._replace(plan=plan)
 
 
 def more_eager(planned: PlannedOrder, by: float) -> PlannedOrder:
