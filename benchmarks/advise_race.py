@@ -6,10 +6,10 @@ if a target is missed.
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from json import loads
 from pathlib import Path
@@ -71,9 +71,9 @@ def run(python: str, cell: Cell) -> Run:
         command += ["--target", "target", "--prices", "prices.csv", "--save", "policy.json"]
         command += ["--error-cost", str(cell.error_cost), "--json"]
         command += ["--kind", "regression" if is_number else "classification"]
-        before = os.times()
+        before = time.perf_counter()
         output = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout
-        seconds = sum(os.times()[2:4]) - sum(before[2:4])
+        seconds = time.perf_counter() - before
         policy = load_policy(Path(folder, "policy.json"))
     applied, truth = policy.apply(cell.test.drop(columns="target")), cell.test["target"]
     losses = (applied["decision"] - truth) ** 2 if is_number else applied["decision"] != truth

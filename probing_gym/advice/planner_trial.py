@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from threading import Lock
 
 import numpy as np
+from joblib import Parallel, delayed  # type: ignore[import-untyped]
 
 from probing_gym.advice.floors import Floors, Rehearsal
 from probing_gym.advice.held_out import HEAVY, Contender, HeldOut
@@ -21,6 +23,8 @@ LEAST_CASES = TINY_TABLE
 """On fewer training cases, networks seldom win, and a win could not be told from luck."""
 FOLDS = {0: 5, 100_000: 4, HEAVY: 3, 1_500_000: 2}
 """By the table's size. A large table has fewer, to bound the time."""
+THREADS = 2
+"""This many stand-ins train at once. More would take memory, and mostly wait for each other."""
 
 Progress = Callable[[float], object]
 
@@ -86,13 +90,19 @@ class PlannerTrial:
             self.note = "The planner was tried, and a first check showed that it would not save."
             return None
         decisions = np.zeros(len(self._problem.labels))
-        for done, rows in enumerate(self._folds, 1):
+        shares, lock = np.zeros(len(self._folds)), Lock()
 
-            def report(share: float, done: int = done) -> None:
-                progress(done + share, "Checking the planner")
+        def check(fold: int, rows: Array) -> None:
+            def report(share: float) -> None:
+                with lock:
+                    shares[fold] = share
+                    progress(1 + float(shares.sum()), "Checking the planner")
 
             stand_in = self._stand_in(fitted, rows, cost, report)
             decisions[rows] = held_out.decisions(stand_in, final, rows)
+
+        jobs = (delayed(check)(fold, rows) for fold, rows in enumerate(self._folds))
+        Parallel(THREADS, require="sharedmem")(jobs)
         return final, held_out.outcome(final, decisions)
 
     def _final(self, guide: Rehearsal | None, progress: Progress) -> FittedPlan:

@@ -58,6 +58,16 @@ def test_it_is_saved_where_no_sum_of_curves_fits(pose, fits):
     assert 0 <= np.diff(steps).min() <= np.diff(steps).max() < 0.15
 
 
+def test_stand_ins_that_train_at_once_decide_as_they_do_in_turn(pose, fits, monkeypatch):
+    def decisions():
+        problem = pose(line(200), 10)
+        return advise(problem, policy="planner").outcomes["planner"].decisions.tolist()
+
+    at_once = decisions()
+    monkeypatch.setattr(planner_trial, "THREADS", 1)
+    assert decisions() == at_once
+
+
 def test_one_plan_shows_that_it_cannot_beat_a_line(pose, fits):
     advice = advise(pose(line(500), 10))
     assert (advice.kind, advice.buy, len(fits)) == ("panel", {0}, 1)
