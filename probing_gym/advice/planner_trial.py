@@ -10,13 +10,13 @@ from joblib import Parallel, delayed  # type: ignore[import-untyped]
 from probing_gym.advice.floors import Floors, Rehearsal
 from probing_gym.advice.held_out import HEAVY, Contender, HeldOut
 from probing_gym.advice.outcome import Outcome
-from probing_gym.advice.planned import FittedPlan, fit_plan, more_eager
+from probing_gym.advice.planned import FittedPlan, finish_plan, fit_plan, more_eager
 from probing_gym.advice.verdict import WORTH_READING
-from probing_gym.arrays import Array
+from probing_gym.arrays import Array, Floats
 from probing_gym.errors import InputError
 from probing_gym.game import ProbingGame
 from probing_gym.learning.planning import cannot_plan
-from probing_gym.learning.planning.planner import FEW_UNUSUAL, TINY_TABLE
+from probing_gym.learning.planning.planner import FEW_UNUSUAL, TINY_TABLE, Progress
 from probing_gym.learning.predictor import decide
 
 LEAST_CASES = TINY_TABLE
@@ -25,8 +25,8 @@ FOLDS = {0: 5, 100_000: 4, HEAVY: 3, 1_500_000: 2}
 """By the table's size. A large table has fewer, to bound the time."""
 THREADS = 2
 """This many stand-ins train at once. More would take memory, and mostly wait for each other."""
-
-Progress = Callable[[float], object]
+SPELLS, STAND_IN_SPELLS = 3, 1
+"""How long a plan for a number is finished. Its stand-ins get less, to bound the time."""
 
 
 class PlannerTrial:
@@ -75,20 +75,40 @@ class PlannerTrial:
         """
         if self.note:
             return None
-        held_out = self._held_out
-        fitted = self._final(guide, lambda share: progress(share, "Training the planner"))
-        final = _contender(fitted, self._problem.floors)
-        if not held_out.in_turn:
-            return final, held_out.outcome(final)
+        held_out, problem = self._held_out, self._problem
+        fitting, finishing = self._stages(lambda share: progress(share, "Training the planner"))
+        fitted = self._final(guide, fitting)
+        final = _contender(fitted, problem.floors)
         # The plan was tuned on its rehearsal. So that can rule it out, but is never reported.
-        game, rehearsal = self._problem.game, fitted.rehearsal
+        game, rehearsal = problem.game, fitted.rehearsal
         losses = game.loss(decide(final.deciding, rehearsal.unseen), rehearsal.labels)
         cost = float((rehearsal.spent + game.error_cost * losses).mean())
-        places = held_out.rows.argsort()[fitted.rows]
-        to_beat = [(rival.spent + rival.mistakes)[places].mean() for rival in rivals]
-        if not self._forced and cost >= (1 - WORTH_READING) * min(to_beat, default=np.inf):
-            self.note = "The planner was tried, and a first check showed that it would not save."
-            return None
+        if held_out.in_turn and not self._forced:
+            places = held_out.rows.argsort()[fitted.rows]
+            to_beat = [(rival.spent + rival.mistakes)[places].mean() for rival in rivals]
+            if cost >= (1 - WORTH_READING) * min(to_beat, default=np.inf):
+                self.note = (
+                    "The planner was tried, and a first check showed that it would not save."
+                )
+                return None
+        plan = finish_plan(problem, held_out.training, self._seed, fitted, SPELLS, finishing)
+        final = Contender(plan, final.deciding)
+        if not held_out.in_turn:
+            return final, held_out.outcome(final)
+        checked = self._check(
+            final, fitted.stakes, cost, lambda fits: progress(1 + fits, "Checking the planner")
+        )
+        return final, held_out.outcome(final, checked)
+
+    def _stages(self, progress: Progress) -> tuple[Progress, Progress]:
+        """One plan's `progress`, while it is fitted and while it is finished."""
+        first = 1.0 if self._problem.game.classes else 0.5
+        return lambda s: progress(first * s), lambda s: progress(first + (1 - first) * s)
+
+    def _check(
+        self, final: Contender, stakes: ProbingGame, cost: float, progress: Progress
+    ) -> Floats:
+        """Each row's decision by the stand-in of its fold."""
         decisions = np.zeros(len(self._problem.labels))
         shares, lock = np.zeros(len(self._folds)), Lock()
 
@@ -96,14 +116,14 @@ class PlannerTrial:
             def report(share: float) -> None:
                 with lock:
                     shares[fold] = share
-                    progress(1 + float(shares.sum()), "Checking the planner")
+                    progress(float(shares.sum()))
 
-            stand_in = self._stand_in(fitted, rows, cost, report)
-            decisions[rows] = held_out.decisions(stand_in, final, rows)
+            stand_in = self._stand_in(final, stakes, rows, cost, report)
+            decisions[rows] = self._held_out.decisions(stand_in, final, rows)
 
         jobs = (delayed(check)(fold, rows) for fold, rows in enumerate(self._folds))
         Parallel(THREADS, require="sharedmem")(jobs)
-        return final, held_out.outcome(final, decisions)
+        return decisions
 
     def _final(self, guide: Rehearsal | None, progress: Progress) -> FittedPlan:
         """The plan to save. If a floor on recall binds, it is trained again at raised stakes."""
@@ -122,14 +142,16 @@ class PlannerTrial:
         return make(problem.game)[0]
 
     def _stand_in(
-        self, final: FittedPlan, rows: Array, cost: float, progress: Progress
+        self, final: Contender, stakes: ProbingGame, rows: Array, cost: float, progress: Progress
     ) -> Contender:
         """A plan that never saw `rows`, and spends on them what `final` does."""
         held_out, problem = self._held_out, self._problem.for_fold(rows)
-        fold = fit_plan(problem, held_out.without(rows), self._seed, final.stakes, progress)
+        own, (fitting, finishing) = held_out.without(rows), self._stages(progress)
+        fold = fit_plan(problem, own, self._seed, stakes, fitting)
         if problem.floors:  # Its cut-off vouches for the floors only if it buys as it rehearsed.
             return _contender(fold, problem.floors)
-        eager = partial(more_eager, fold.candidate)
+        plan = finish_plan(problem, own, self._seed, fold, STAND_IN_SPELLS, finishing)
+        eager = partial(more_eager, plan)
         return Contender(
             held_out.spending_as(final.candidate, eager, rows, cost), problem.game.loss
         )

@@ -1,4 +1,4 @@
-"""A last spell of training for a plan that predicts a number, on nearly all of its rows.
+"""More training for a plan that predicts a number, on nearly all of its rows.
 
 Each network has left out a quarter of the rows, on which the plan's constants were chosen. That
 done, it can learn from most of them too. Classes gain nothing by it, since they overfit sooner.
@@ -27,10 +27,17 @@ OVERFITTED = 1.15
 """Training ends once the watched rows score this many times worse than at their best."""
 
 
-def finish(plan: EnsemblePlan, cases: TrainingSet, groups: Array, rng: Generator) -> EnsemblePlan:
+def finish(
+    plan: EnsemblePlan,
+    cases: TrainingSet,
+    groups: Array,
+    spells: int,
+    progress: planner.Progress,
+    rng: Generator,
+) -> EnsemblePlan:
     """`plan` with networks that are better on new rows, and no longer out of fold on its own.
 
-    `cases` must have the folds on which it was trained.
+    `cases` must have the folds on which it was trained. A spell is as long as its last pass.
     """
     policy, ensemble, inputs = plan.policy, plan.ensemble, plan.inputs
     assert isinstance(policy, StepwisePolicy)
@@ -43,7 +50,7 @@ def finish(plan: EnsemblePlan, cases: TrainingSet, groups: Array, rng: Generator
     cases = replace(cases, folds=np.where(watched, cases.folds, -1))
     start = Perceptrons(ensemble.networks.sizes, ensemble.networks.weights.copy())
     learner = _Finisher(cases, rng, start)
-    learner.finish(met, planner.stretched(planner.STEPS[-1], cases))
+    learner.finish(met, spells * planner.stretched(planner.STEPS[-1], cases), progress)
     ensemble = learner.ensemble
     return replace(plan, ensemble=ensemble, policy=replace(policy, ensemble=ensemble))
 
@@ -51,7 +58,7 @@ def finish(plan: EnsemblePlan, cases: TrainingSet, groups: Array, rng: Generator
 class _Finisher(NetworkLearner):
     """Every network learns from the rows of fold -1."""
 
-    def finish(self, masks: MaskSource, steps: int) -> None:
+    def finish(self, masks: MaskSource, steps: int, progress: planner.Progress) -> None:
         cases, weights = self._cases, self.ensemble.networks.weights
         rows = np.resize(np.flatnonzero(cases.folds >= 0), CHECK_STATES)
         states = cases.states(rows, masks(rows, self._rng))
@@ -62,6 +69,7 @@ class _Finisher(NetworkLearner):
 
         best, kept = check(), weights.copy()
         for done in range(0, steps, STEPS_A_CHECK):
+            progress(done / steps)
             for _ in range(BLOCKS_A_CHECK):
                 self._train_block(masks, RATE * min(1, 2 * (1 - done / steps)))
             if (latest := check()) < best:
