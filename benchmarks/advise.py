@@ -2,7 +2,7 @@
 
 speed     CPU time and peak memory of the whole command, on 10,000 and 100,000 rows by 30 features
 heart     held-out cost on `heart`, against the best subsets of a cross-validated ridge classifier
-balanced, rare, lognormal
+balanced, rare, lognormal, stripes, waves
           how often the 95% interval holds what the saved policy costs on fresh rows
 
 It exits with status 1 if a target is missed. Peak memory is measured on Linux and macOS only.
@@ -94,6 +94,20 @@ def lognormal(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarr
     return values, np.exp(values @ [0.7, 0.4, 0] + rng.normal(0, 0.7, rows))
 
 
+def stripes(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The classes lie in slanting stripes, which these rows are only just enough to find."""
+    values = rng.uniform(-1, 1, (rows, 5))
+    scores = 4 * np.sin(5 * (values[:, 0] + values[:, 1])) + 2 * values[:, 2]
+    return values, (scores + rng.logistic(size=rows) > 0) * 1.0
+
+
+def waves(rows: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A number that rises and falls along a slant, which no sum of curves fits as a plan does."""
+    values = rng.uniform(-1, 1, (rows, 5))
+    means = np.sin(4 * (values[:, 0] + values[:, 1])) + values[:, 2] * (values[:, 0] > 0)
+    return values, means + rng.normal(0, 0.3, rows)
+
+
 class Kind(NamedTuple):
     """Made-up tables, and their stakes."""
 
@@ -121,6 +135,8 @@ KINDS = {
     "balanced": Kind(balanced, 300, 2.0, 100),
     "rare": Kind(rare, 1_000, 1.0, {"ill": 5_000, "well": 100}),
     "lognormal": Kind(lognormal, 400, 0.3, 1, classes=()),
+    "stripes": Kind(stripes, 1_200, 2.0, 100),
+    "waves": Kind(waves, 800, 1.0, 30, classes=()),
 }
 
 

@@ -1,7 +1,8 @@
 """What one way of buying did on held-out rows, and how far that can be trusted."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +31,9 @@ class Outcome:
     error_cost: float
     by_stand_ins: bool = False
     """Whether the decisions are those of policies that were made without each fold."""
+    own: "Outcome | None" = None
+    """What the policy itself does with these rows. Its stand-ins may have missed a curve or a
+    product that it found, so each interval reaches down to this."""
 
     @cached_property
     def mistakes(self) -> Floats:
@@ -46,16 +50,16 @@ class Outcome:
     @cached_property
     def cost(self) -> ConfidenceInterval:
         least, most = self.spent.min(), self.spent.max() + self._worst
-        return self._interval(self.spent + self.mistakes, float(least), float(most))
+        return self._interval(lambda way: way.spent + way.mistakes, float(least), float(most))
 
     @property
     def cost_of_mistakes(self) -> ConfidenceInterval:
-        return self._interval(self.mistakes, 0.0, self._worst)
+        return self._interval(lambda way: way.mistakes, 0.0, self._worst)
 
     @property
     def error(self) -> ConfidenceInterval:
         most = 1.0 if self.loss.classes else self._worst / self.error_cost
-        return self._interval(self.errors, 0.0, most)
+        return self._interval(lambda way: way.errors, 0.0, most)
 
     def saving_over(self, other: "Outcome") -> ConfidenceInterval:
         """How much less than `other` this costs on the same rows."""
@@ -88,8 +92,11 @@ class Outcome:
         reason = self._few_of_a_class() if self.loss.classes else self._few_dear_cases()
         return reason and f"The data is too thin to be sure of the cost: {reason}"
 
-    def _interval(self, values: Floats, least: float, most: float) -> ConfidenceInterval:
-        return interval(values, self.cases, least, most, self.by_stand_ins)
+    def _interval(
+        self, of: Callable[["Outcome"], Floats], least: float, most: float
+    ) -> ConfidenceInterval:
+        found = interval(of(self), self.cases, least, most, self.by_stand_ins)
+        return replace(found, low=min(found.low, float(of(self.own).mean()))) if self.own else found
 
     def _few_of_a_class(self) -> str | None:
         doubts = {}

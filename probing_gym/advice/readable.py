@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from dataclasses import replace
 from functools import cache, partial
 
 import numpy as np
@@ -62,12 +63,17 @@ class Readable:
 
     def outcomes(self) -> tuple[dict[str, Outcome], list[tuple[Subset, Outcome]]]:
         """Each named way's outcome, and the frontier."""
-        score, decided = self._held_out.outcome, self._decided.get
+        score, decided = self._score, self._decided.get
         panels = {tests: score(panel, decided(tests)) for tests, panel in self._panels.items()}
         tree = panels[self.buy] if self.tree is self.panel else score(self.tree, decided(None))
         named = {name: panels[tests] for name, tests in self._fixed.items()}
         frontier = [(tests, panels[tests]) for tests in self._frontier]
         return {"panel": panels[self.buy], "tree": tree, **named}, frontier
+
+    def _score(self, final: Contender, by_stand_ins: Floats | None) -> Outcome:
+        """Unlike a plan, a model this simple is not much flattered by its own rows."""
+        outcome = self._held_out.outcome(final, by_stand_ins)
+        return replace(outcome, own=self._held_out.outcome(final))
 
 
 def _panel(selection: Selection, tests: Subset) -> Contender:

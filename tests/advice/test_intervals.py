@@ -3,11 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from probing_gym.advice.advise import advise
 from probing_gym.advice.intervals import interval, share_interval
 from probing_gym.advice.outcome import Outcome
 from probing_gym.tasks.losses import Absolute, CostMatrix, Squared
@@ -118,3 +120,20 @@ def test_ordinary_tables_are_not_too_thin(rows):
     for _ in range(30):
         assert outcome(*screened(rng, rows, ill=0.5)).too_thin is None
         assert guessed(rng.normal(size=rows)).too_thin is None
+
+
+def test_it_holds_the_cost_of_a_panel_whose_stand_ins_miss_a_product(pose):
+    def stripes(rows, rng):
+        values = rng.uniform(-1, 1, (rows, 5))
+        scores = 4 * np.sin(5 * (values[:, 0] + values[:, 1])) + 2 * values[:, 2]
+        return dict(zip("abcde", values.T, strict=True)), scores + rng.logistic(size=rows) > 0
+
+    rng = np.random.default_rng(37)
+    columns, truth = stripes(1_200, rng)
+    problem = pose(columns | {"y": truth * 1}, 100, dict.fromkeys(columns, 2))
+    advice = advise(problem, seed=37, policy="panel")
+    fresh, truth = stripes(20_000, rng)
+    applied = advice.policy().apply(pd.DataFrame(fresh))
+    true_cost = (applied["spent"] + 100 * ((applied["decision"] == "1") != truth)).mean()
+    cost = advice.outcomes["panel"].cost
+    assert cost.low < true_cost < 0.9 * cost.mean
