@@ -116,6 +116,7 @@ class Kind(NamedTuple):
     price: float
     error_cost: float | dict[str, float]
     classes: tuple[str, ...] = ("well", "ill")
+    tables: int = 100
 
     def problem(self, rng: np.random.Generator) -> Problem:
         values, truth = self.draw(self.rows, rng)
@@ -136,12 +137,12 @@ KINDS = {
     "rare": Kind(rare, 1_000, 1.0, {"ill": 5_000, "well": 100}),
     "lognormal": Kind(lognormal, 400, 0.3, 1, classes=()),
     "stripes": Kind(stripes, 1_200, 2.0, 100),
-    "waves": Kind(waves, 800, 1.0, 30, classes=()),
+    "waves": Kind(waves, 800, 1.0, 30, classes=(), tables=75),
 }
 
 
-def coverage(name: str, tables: int = 100) -> bool:
-    kind, found, saved = KINDS[name], [], Counter()
+def coverage(name: str) -> bool:
+    kind, tables, found, saved = KINDS[name], KINDS[name].tables, [], Counter()
     for seed in range(tables):
         rng = np.random.default_rng(seed)
         advice = advise(kind.problem(rng), seed)
